@@ -1,0 +1,166 @@
+"""Exact nearest codewords, at float32 speed.
+
+A float32 matrix product screens the codewords. A row whose two nearest lie within the rounding
+error of each other is settled by float64 direct differences.
+"""
+
+import numpy as np
+
+from . import Array
+from .jit import inline, launches, parallel, serial
+from .simd import (
+    Vector,
+    filled,
+    first_lane,
+    fma,
+    lanes,
+    lanes_less,
+    lanes_unequal,
+    lowest,
+    maximum,
+    minimum,
+    vectors,
+    where_less,
+)
+from .tiles import as_rows, scratch, tile_rows
+from .units import squared_distance
+
+_WIDTH = lanes(np.float32)
+_FEW_ROWS = 16  # Below this, preparing to screen takes longer than settling every row.
+
+
+def nearest(rows: Array, codewords: Array, errors: Array | None = None) -> Array:
+    """Each row's nearest codeword (the first, in a tie). `errors` gets the squared distances."""
+    rows, labels = as_rows(rows), np.empty(len(rows), np.int32)
+    book = tile_rows(codewords, np.float64)
+    if len(rows) < _FEW_ROWS and errors is None:
+        _settle(rows, book, labels)
+        return labels
+
+    centre = codewords.mean(axis=0)
+    scale = 1 / (np.abs(codewords - centre).max() or 1.0)
+    # Each row holds -2c and ‖c‖². The padding makes whole triples, and never wins.
+    screen = np.zeros((len(codewords) + -len(codewords) % 3, rows.shape[1] + 1), np.float32)
+    screen[:, -1] = np.inf
+    scaled = (codewords - centre) * scale
+    screen[: len(codewords)] = np.column_stack((-2 * scaled, np.square(scaled).sum(axis=1)))
+    reach = float(screen[: len(codewords), -1].max())
+
+    codewords = np.require(codewords, np.float64, ["C", "W"])
+    for part in launches(len(rows), screen.size):
+        n_tiles = -(-len(rows[part]) // _WIDTH)
+        _screen(n_tiles, rows[part], centre, scale, screen, reach, book, labels[part])
+        if errors is not None:
+            _measure(len(rows[part]), rows[part], codewords, labels[part], errors[part])
+    return labels
+
+
+def distances(rows: Array, codewords: Array) -> Array:
+    """The Euclidean distance from each row to each codeword, in float64."""
+    rows, book = as_rows(rows), tile_rows(codewords, np.float64)
+    out = np.empty((len(rows), len(codewords)))
+    for part in launches(len(rows), 4 * codewords.size):
+        _distances(len(rows[part]), rows[part], book, out[part])
+    return out
+
+
+@inline
+def least_lane(values: Vector) -> int:
+    """The first lane that holds the least value."""
+    return int(first_lane(~lanes_unequal(values, lowest(values))))
+
+
+@inline
+def nearest_in_book(book: Array, row: Array) -> int:
+    """The nearest codeword to one row, in a tiled `book`: (tiles, inputs, lanes)."""
+    label, least = 0, np.inf
+    for tile in range(len(book)):
+        distance = squared_distance(vectors(book)[tile], row)
+        if lanes_less(distance, least):
+            label, least = tile * book.shape[2] + least_lane(distance), lowest(distance)
+    return label
+
+
+@serial
+def _settle(rows: Array, book: Array, labels: Array) -> None:
+    for row in range(len(rows)):
+        labels[row] = nearest_in_book(book, rows[row])
+
+
+@inline
+def _rank(cost: Vector, label: int, podium: tuple[Vector, ...]) -> tuple[Vector, ...]:
+    winner, first, second = podium
+    second = minimum(maximum(cost, first), second)
+    return where_less(cost, first, label, winner), minimum(cost, first), second
+
+
+@inline
+def _two_nearest(x: Array, screen: Array) -> tuple[Vector, ...]:
+    """The winner, and the two least values of ‖c‖² − 2 x·c. Three codewords share each load."""
+    n = len(x)
+    podium: tuple[Vector, ...] = filled(x, 0), filled(x, np.inf), filled(x, np.inf)
+    for label in range(0, len(screen), 3):
+        a, b, c = screen[label], screen[label + 1], screen[label + 2]
+        cost_a, cost_b, cost_c = filled(x, a[n]), filled(x, b[n]), filled(x, c[n])
+        for j in range(n):
+            cost_a = fma(x[j], a[j], cost_a)
+            cost_b = fma(x[j], b[j], cost_b)
+            cost_c = fma(x[j], c[j], cost_c)
+        podium = _rank(cost_c, label + 2, _rank(cost_b, label + 1, _rank(cost_a, label, podium)))
+    return podium
+
+
+@parallel
+def _screen(
+    start: int,
+    stop: int,
+    rows: Array,
+    centre: Array,
+    scale: float,
+    screen: Array,
+    reach: float,
+    book: Array,
+    labels: Array,
+) -> None:
+    n = rows.shape[1]
+    room = scratch(n + 1, screen)
+    x, winners = vectors(room)[:n], room[n]
+    for tile in range(start, stop):
+        first_row = tile * _WIDTH
+        count = min(_WIDTH, len(rows) - first_row)
+        for lane in range(_WIDTH):
+            row = first_row + min(lane, count - 1)
+            for j in range(n):
+                room[j, lane] = (rows[row, j] - centre[j]) * scale
+        vectors(room)[n], first, second = _two_nearest(x, screen)
+
+        size = filled(x, 2 * reach)
+        for j in range(n):
+            size = fma(x[j], x[j], size)
+        # Each cost is off by under (n + 3) · 2⁻²⁴ · (‖x‖² + 2‖c‖²).
+        clear = lanes_less(size * ((n + 4) * 2.0**-23), second - first)
+        for lane in range(count):
+            row = first_row + lane
+            labels[row] = winners[lane] if clear >> lane & 1 else nearest_in_book(book, rows[row])
+
+
+@parallel
+def _measure(
+    start: int, stop: int, rows: Array, codewords: Array, labels: Array, out: Array
+) -> None:
+    for row in range(start, stop):
+        error = 0.0
+        for j in range(rows.shape[1]):
+            error += (rows[row, j] - codewords[labels[row], j]) ** 2
+        out[row] = error
+
+
+@parallel
+def _distances(start: int, stop: int, rows: Array, book: Array, out: Array) -> None:
+    room = scratch(len(book), book)
+    squares = room.reshape(-1)
+    for row in range(start, stop):
+        for tile in range(len(book)):
+            vectors(room)[tile] = squared_distance(vectors(book)[tile], rows[row])
+        for label in range(out.shape[1]):
+            out[row, label] = np.sqrt(squares[label])

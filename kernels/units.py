@@ -1,0 +1,73 @@
+"""What one block answers to a tile of samples.
+
+A codeword is its n coordinates. A unit is, in order: its centre (n), its factor C (0 values for
+the Euclidean norm, n for the diagonal, and the upper triangle by rows for the full), its width,
+and its output weights. `x` is a tile: one vector for each input.
+"""
+
+import numpy as np
+
+from . import Array
+from .jit import inline
+from .simd import Vector, decay, filled, fma
+
+EUCLIDEAN, DIAGONAL, FULL = range(3)
+
+
+@inline
+def squared_distance(x: Array, centre: Array) -> Vector:
+    """‖x − c‖², by direct differences, which do not cancel as the dot-product form does."""
+    distance = filled(x, 0)
+    for j in range(len(x)):
+        gap = x[j] - centre[j]
+        distance = fma(gap, gap, distance)
+    return distance
+
+
+@inline
+def _diagonal_form(x: Array, centre: Array, factor: Array) -> Vector:
+    form = filled(x, 0)
+    for j in range(len(x)):
+        scaled = (x[j] - centre[j]) * factor[j]
+        form = fma(scaled, scaled, form)
+    return form
+
+
+@inline
+def _add_row_pair(pair: int, form: Vector, x: Array, centre: Array, factor: Array) -> Vector:
+    """Add the squares of two rows of C (x − c). Taking two lets each load feed two products."""
+    n, i = len(x), 2 * pair
+    start = i * n - i * (i + 1) // 2  # Both rows are sliced so that column j is at j.
+    upper_row, lower_row = factor[start:], factor[start + n - i - 1 :]
+    upper, lower = (x[i] - centre[i]) * upper_row[i], filled(x, 0)
+    for j in range(i + 1, n):
+        gap = x[j] - centre[j]
+        upper = fma(gap, upper_row[j], upper)
+        lower = fma(gap, lower_row[j], lower)
+    return fma(upper, upper, fma(lower, lower, form))
+
+
+@inline
+def _full_form(x: Array, centre: Array, factor: Array) -> Vector:
+    form = filled(x, 0)
+    for pair in range((len(x) + 1) // 2):
+        form = _add_row_pair(pair, form, x, centre, factor)
+    return form
+
+
+@inline
+def quadratic_form(x: Array, unit: Array, norm: int) -> tuple[Vector, float]:
+    """‖C (x − c)‖², and the gene that follows the factor."""
+    n = len(x)
+    if norm == EUCLIDEAN:
+        return squared_distance(x, unit), unit[n]
+    if norm == DIAGONAL:
+        return _diagonal_form(x, unit, unit[n:]), unit[2 * n]
+    return _full_form(x, unit, unit[n:]), unit[n * (n + 3) // 2]
+
+
+@inline
+def activation(x: Array, unit: Array, norm: int) -> Vector:
+    """exp(−‖C (x − c)‖² / b²)."""
+    form, width = quadratic_form(x, unit, norm)
+    return decay(form * (np.float32(1) / (width * width)))
