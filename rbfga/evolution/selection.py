@@ -1,0 +1,64 @@
+"""Who breeds and who survives. Scores are penalised errors: lower is better, and inf is out."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from rbfga.kernels import Array
+from rbfga.kernels.selection import spin_roulette
+
+from .settings import Settings
+
+Selector = Callable[[np.random.Generator, int], Array]
+"""Draws that many indices of parents."""
+
+
+def selector(scores: Array, settings: Settings) -> Selector:
+    if settings.selection == "tournament":
+        return tournament(scores, settings.tournament_size)
+    return roulette(fitness(scores, settings.max_error))
+
+
+def fitness(scores: Array, max_error: float | None = None) -> Array:
+    """(5.1): F = C − error, never below 0. If that leaves nobody, all finite scores tie."""
+    alive = np.isfinite(scores)
+    ceiling = scores.max(where=alive, initial=-np.inf) if max_error is None else max_error
+    values: Array = np.where(alive, np.maximum(ceiling - scores, 0), 0)
+    return values if values.any() else alive.astype(np.float64)
+
+
+def roulette(fitness: Array) -> Selector:
+    """(5.2): draw individual i with probability Fᵢ / ΣF."""
+    cumulative = np.cumsum(fitness / fitness.max())  # Scaled, so that the sum cannot overflow.
+
+    def draw(rng: np.random.Generator, count: int) -> Array:
+        chosen = np.empty(count, np.int64)
+        spin_roulette(count, cumulative, rng.random(count), chosen)
+        return chosen
+
+    return draw
+
+
+def tournament(scores: Array, size: int) -> Selector:
+    """Draw the best of `size` random individuals."""
+    alive = np.flatnonzero(np.isfinite(scores))
+
+    def draw(rng: np.random.Generator, count: int) -> Array:
+        entrants = alive[rng.integers(len(alive), size=(count, size))]
+        winners: Array = entrants[np.arange(count), scores[entrants].argmin(axis=1)]
+        return winners
+
+    return draw
+
+
+def elite(scores: Array, count: int, distinct: bool = False) -> Array:
+    """The indices of the best, best first. With `distinct`, equal scores count as one."""
+    if distinct:
+        ranked = np.argsort(scores, kind="stable")
+        previous = np.concatenate(([-np.inf], scores[ranked[:-1]]))
+        best = ranked[scores[ranked] > previous * (1 + 1e-9)][:count]
+    else:
+        rank = min(count, len(scores)) - 1
+        contenders = np.flatnonzero(scores <= np.partition(scores, rank)[rank])
+        best = contenders[np.argsort(scores[contenders], kind="stable")[:count]]
+    return best[np.isfinite(scores[best])]
