@@ -1,0 +1,1 @@
+"""Vector quantization: the problem, the methods that solve it, and the estimator."""

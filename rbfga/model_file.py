@@ -1,0 +1,83 @@
+"""An estimator as a file. `docs/formats.md` describes the format."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+import rbfga
+from rbfga import archive
+from rbfga.kernels import Array
+
+_NAMES = ("feature_names_in_", "target_names_", "classes_")
+
+
+def stored_params(estimator: Any) -> dict[str, Any]:
+    """The settings as JSON values. A generator or a network to start from is left out."""
+
+    def plain(value: Any) -> Any:
+        return np.asarray(value).tolist() if hasattr(value, "__array__") else None
+
+    params = estimator.get_params(deep=False)
+    if params["dtype"] is not None:
+        params["dtype"] = np.dtype(params["dtype"]).name
+    if isinstance(params.get("class_weight"), dict):  # JSON would turn its keys into text.
+        params["class_weight"] = list(params["class_weight"].items())
+    return dict(json.loads(json.dumps(params, default=plain)))
+
+
+def write(path: archive.PathLike, estimator: Any) -> None:
+    state = vars(estimator)
+    fitted, arrays = estimator._stored()
+    header = {
+        "written_by": rbfga.__version__,
+        "estimator": type(estimator).__name__,
+        "params": stored_params(estimator),
+        "n_features_in": estimator.n_features_in_,
+        "names": {
+            name: (state[name].dtype.str, _listed(state[name])) for name in _NAMES if name in state
+        },
+        "preprocessor": state["preprocessor_"].to_json() if "preprocessor_" in state else None,
+        "fitted": fitted,
+    }
+    history = {f"history/{name}": column for name, column in estimator.history_.items()}
+    archive.write(path, "model", header, arrays | history)
+
+
+def restore(kind: Any, header: dict[str, Any], arrays: dict[str, Array]) -> Any:
+    """The estimator of class `kind` that `write` stored, but for its preprocessor."""
+    params = header["params"]
+    for name in ("n_units", "n_clusters"):
+        if isinstance(params.get(name), list):
+            params[name] = tuple(params[name])
+    if isinstance(params.get("class_weight"), list):
+        params["class_weight"] = dict(params["class_weight"])
+
+    estimator = kind(**params)
+    estimator.n_features_in_ = int(header["n_features_in"])
+    for name in header["names"].keys() & _NAMES:
+        dtype, values = header["names"][name]
+        # Text takes its width from the values, or a header could ask for any amount of memory.
+        setattr(estimator, name, np.array(values, str if np.dtype(dtype).kind in "SUV" else dtype))
+    estimator._restore(header["fitted"], arrays)
+    estimator.history_ = {
+        name.removeprefix("history/"): column
+        for name, column in arrays.items()
+        if name.startswith("history/")
+    }
+    estimator.n_iter_ = int(estimator.history_["generation"][-1]) + 1
+    return estimator
+
+
+def checked(array: Array, shape: tuple[int | None, ...]) -> Array:
+    """A stored array of float64, which kernels may then index without checks."""
+    fits = array.ndim == len(shape) and all(
+        n in (None, m) for n, m in zip(shape, array.shape, strict=True)
+    )
+    if not (fits and array.size and array.dtype.kind == "f" and np.isfinite(array).all()):
+        raise ValueError("its arrays are damaged")
+    return np.ascontiguousarray(array, np.float64)
+
+
+def _listed(names: Array) -> Any:
+    return (names.astype(str) if names.dtype.kind in "mM" else names).tolist()

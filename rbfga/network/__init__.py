@@ -1,0 +1,1 @@
+"""RBF networks: the model, the methods that train it, and the estimators."""
