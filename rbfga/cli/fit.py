@@ -1,0 +1,143 @@
+"""rbfga fit"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from . import options
+from .output import INTERRUPTED, check_outputs, keeping_the_best, note, report
+
+if TYPE_CHECKING:
+    from rbfga.io.dataset import Dataset
+
+_LEAST_HELD_OUT = 2
+
+
+@click.command()
+@click.argument("data", type=options.INPUT)
+@click.option(
+    "--target",
+    "-t",
+    "targets",
+    multiple=True,
+    default=["last"],
+    show_default=True,
+    metavar="COLUMN",
+    help="A name, or a position from 1 or from -1. Repeat it for several.",
+)
+@click.option("--output", "-o", type=options.OUTPUT, required=True, help="The model file to write.")
+@click.option(
+    "--task", type=click.Choice(["regression", "classification"]), help="[default: by the target]"
+)
+@click.option(
+    "--holdout",
+    type=click.FloatRange(0, 0.9),
+    default=0.2,
+    show_default=True,
+    help="The share of rows on which a second fit is scored; 0 skips it.",
+)
+@click.option("--units", "--n-units", "n_units", type=options.size, metavar="N|LOW:HIGH")
+@click.option("--norm", type=click.Choice(["auto", "euclidean", "diagonal", "full"]))
+@click.option("--method", type=click.Choice(["hybrid", "genetic", "three_step", "gradient"]))
+@options.columns
+@options.reading
+@options.searching
+@options.as_json
+def fit(
+    data: Path,
+    targets: tuple[str, ...],
+    output: Path,
+    task: str | None,
+    holdout: float,
+    ignore: tuple[str, ...],
+    categorical: tuple[str, ...],
+    checkpoint: Path | None,
+    scheduler: str | None,
+    plot: Path | None,
+    as_json: bool,
+    **settings: Any,
+) -> int:
+    """Fit a network to a table, and score it on held-out rows."""
+    from sklearn import clone
+
+    from rbfga import RBFClassifier, RBFRegressor, plots
+    from rbfga.io.dataset import Dataset
+    from rbfga.io.tables import blaming, read_table
+
+    trial_checkpoint = checkpoint and checkpoint.with_name(f"{checkpoint.name}.holdout")
+    check_outputs([data], [output, checkpoint, trial_checkpoint], plot)
+    reading = {name: settings.pop(name) for name in ("header", "decimal", "sheet")}
+    table = read_table(data, as_text=[*targets, *categorical], **reading)
+    with blaming(data):
+        dataset = Dataset.of(table, targets, task, ignore, categorical)
+    training, held_out = dataset.split(holdout, abs(settings["random_state"]))
+    is_scored = len(held_out.y) >= _LEAST_HELD_OUT
+    if is_scored and settings["max_time"]:
+        settings["max_time"] /= 2
+    model = options.configured(RBFClassifier() if dataset.classes else RBFRegressor(), settings)
+    notes = _notes(dataset) + ["too few rows to hold any out"] * bool(holdout and not is_scored)
+    note(notes)
+
+    # The model to keep comes first, so that Ctrl-C never leaves one fitted on part of the rows.
+    with keeping_the_best(model) as interrupted:
+        dataset.fit(model, checkpoint=checkpoint, client=scheduler)
+    model.save(output)
+    trial, scores = clone(model), None
+    if is_scored and not interrupted:
+        with keeping_the_best(model) as interrupted:
+            training.fit(trial, checkpoint=trial_checkpoint, client=scheduler)
+            scores = _scores(trial, training, held_out)
+    if plot and not interrupted:
+        plots.save(plots.overview(model, dataset.table, dataset.y), plot)
+
+    facts = {
+        "task": "classification" if dataset.classes else "regression",
+        "targets": dataset.target_names,
+        "rows": len(dataset.y),
+        "inputs": model.n_features_in_,
+        "n_units": model.n_units_,
+        "norm": model.norm_,
+        "held_out": scores,
+        "model": str(output),
+        "notes": notes + interrupted,
+    }
+    report(_lines(facts), facts, as_json)
+    return INTERRUPTED if interrupted else 0
+
+
+def _notes(dataset: "Dataset") -> list[str]:
+    encoder = dataset.encoder.fit(dataset.table)
+    return [*dataset.notes, *encoder.summary, *encoder.encode(dataset.table)[1]]
+
+
+def _scores(model: Any, training: "Dataset", held_out: "Dataset") -> dict[str, Any]:
+    errors, trivial = (
+        held_out.errors(model.predict(held_out.table)),
+        held_out.errors(training.trivial_guess()),
+    )
+    if held_out.classes:
+        errors, trivial = 1 - errors, 1 - trivial
+    metric = "accuracy" if held_out.classes else "RMSE"
+    return {"rows": len(held_out.y), "metric": metric, "model": errors, "baseline": trivial}
+
+
+def _lines(facts: dict[str, Any]) -> list[str]:
+    targets, scores = facts["targets"], facts["held_out"]
+    lines = [
+        f"Task: {facts['task']} of {', '.join(map(repr, targets))} from {facts['inputs']} inputs"
+    ]
+    if scores:
+        guess = "the commonest class" if facts["task"] == "classification" else "the mean"
+        lines += [
+            f"Held-out {scores['metric']} of {name!r} on {scores['rows']} rows: {value:.4g} "
+            f"(always guessing {guess}: {trivial:.4g})"
+            for name, value, trivial in zip(
+                targets, scores["model"], scores["baseline"], strict=True
+            )
+        ]
+    return [
+        *lines,
+        f"Saved {facts['model']}: {facts['n_units']} {facts['norm']} units, "
+        f"fitted on all {facts['rows']} rows",
+    ]

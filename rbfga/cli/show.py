@@ -1,0 +1,64 @@
+"""rbfga show and rbfga export"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import options
+from .output import check_outputs, report
+
+
+@click.command()
+@click.argument("model_file", metavar="MODEL", type=options.INPUT)
+@click.option("--plot", type=options.OUTPUT, help="Draw the run in this picture.")
+@options.as_json
+def show(model_file: Path, plot: Path | None, as_json: bool) -> None:
+    """Describe a model."""
+    from rbfga import load, plots
+    from rbfga.io.models import input_names
+
+    check_outputs([model_file], [], plot)
+    model = load(model_file)
+    attributes = ("target_names", "classes", "n_units", "norm", "n_clusters", "inertia")
+    facts = {
+        "estimator": type(model).__name__,
+        "method": model.method,
+        "inputs": input_names(model),
+        **{name: getattr(model, f"{name}_") for name in attributes if hasattr(model, f"{name}_")},
+        "generations": model.n_iter_ - 1,
+        "evaluations": model.history_["evaluations"][-1],
+        "seconds": model.history_["seconds"][-1],
+        "error_by_size": dict(
+            zip(*(column.tolist() for column in model.tradeoff_.values()), strict=True)
+        ),
+    }
+    if plot:
+        plots.save(plots.overview(model), plot)
+    report(
+        [f"{name.replace('_', ' ')}: {_brief(value)}" for name, value in facts.items()],
+        facts,
+        as_json,
+    )
+
+
+@click.command()
+@click.argument("model_file", metavar="MODEL", type=options.INPUT)
+@click.option("--output", "-o", type=options.OUTPUT, required=True, help="The ONNX file to write.")
+def export(model_file: Path, output: Path) -> None:
+    """Write a network as ONNX."""
+    from rbfga import load
+    from rbfga.io.onnx import export_onnx
+
+    check_outputs([model_file], [output])
+    export_onnx(load(model_file), output)
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, dict):
+        value = [f"{size}: {_brief(error)}" for size, error in value.items()]
+    if isinstance(value, list) or getattr(value, "shape", None):
+        return ", ".join(map(str, value[:30])) + (
+            f", … ({len(value)} in all)" if len(value) > 30 else ""
+        )
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,74 @@
+"""The data of an experiment: generated, bundled with scikit-learn, or read from a file."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import datasets
+
+from rbfga.io.dataset import Dataset
+from rbfga.io.encoding import Encoder
+from rbfga.io.tables import Table, blaming, read_table
+from rbfga.kernels import Array
+
+Source = Dataset | Array
+"""Rows with targets, or rows to quantize."""
+
+
+def sin_cos(rng: np.random.Generator, rows: int, noise: float) -> tuple[Array, Array]:
+    """sin x · cos y on [−π, π]²."""
+    X = rng.uniform(-np.pi, np.pi, (rows, 2))
+    return X, np.sin(X[:, 0]) * np.cos(X[:, 1]) + noise * rng.standard_normal(rows)
+
+
+def two_spirals(rng: np.random.Generator, rows: int, noise: float) -> tuple[Array, Array]:
+    """Two arms of one and a half turns, within the unit circle."""
+    radii, arms = np.sqrt(rng.uniform(0.01, 1, rows)), np.arange(rows) % 2
+    points = radii * np.exp(1j * np.pi * (3 * radii + arms))
+    X = np.column_stack((points.real, points.imag))
+    return X + noise * rng.standard_normal(X.shape), arms
+
+
+def blobs(rng: np.random.Generator, rows: int, noise: float) -> tuple[Array, Array]:
+    """Sixteen round clusters near a 4 × 4 grid."""
+    centres = np.indices((4, 4)).reshape(2, -1).T + rng.uniform(-0.15, 0.15, (16, 2))
+    labels = np.arange(rows) % 16
+    return centres[labels] + (0.1 + noise) * rng.standard_normal((rows, 2)), labels
+
+
+def _bundled(loader: Any) -> Callable[..., tuple[Array, Array]]:
+    return lambda *_: loader(return_X_y=True)
+
+
+# Each with its task.
+BUILT_IN: dict[str, tuple[Callable[..., tuple[Array, Array]], str]] = {
+    "sin_cos": (sin_cos, "regression"),
+    "two_spirals": (two_spirals, "classification"),
+    "blobs": (blobs, "quantization"),
+    "iris": (_bundled(datasets.load_iris), "classification"),
+    "wine": (_bundled(datasets.load_wine), "classification"),
+    "digits": (_bundled(datasets.load_digits), "classification"),
+    "diabetes": (_bundled(datasets.load_diabetes), "regression"),
+}
+
+
+def built_in(source: str, task: str | None = None, rows: int = 400, noise: float = 0.0) -> Source:
+    make, usual_task = BUILT_IN[source]
+    X, y = make(np.random.default_rng(0), rows, noise)
+    if (task or usual_task) == "quantization":
+        return X
+    return Dataset.of(Table.of(pd.DataFrame(X).assign(y=y)), ["y"], task or usual_task)
+
+
+def from_file(
+    path: Path, task: str | None = None, target: Any = "last", ignore: Any = ()
+) -> Source:
+    targets, ignored = ([str(name) for name in np.atleast_1d(names)] for names in (target, ignore))
+    table = read_table(path, as_text=() if task == "quantization" else targets)
+    with blaming(path):
+        if task != "quantization":
+            return Dataset.of(table, targets, task, ignored)
+        encoder, _ = Encoder.plan(table, ignored=[table.find(name) for name in ignored])
+        return encoder.fit(table).transform(table)

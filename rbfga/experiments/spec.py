@@ -1,0 +1,134 @@
+"""An experiment's description. `docs/experiments.md` has the format."""
+
+import difflib
+import itertools
+import tomllib
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from rbfga import RBFClassifier, RBFRegressor, VectorQuantizer
+from rbfga.archive import PathLike
+from rbfga.checks import check_choice, check_integer, check_number
+from rbfga.io.dataset import Dataset
+from rbfga.io.tables import blaming
+
+from . import sources
+from .sources import Source
+
+READY_SPECS = Path(__file__).parent / "specs"
+_TASKS = ("regression", "classification", "quantization")
+# The runner sets these.
+_RESERVED = {"random_state", "n_jobs", "verbose", "warm_start"}
+
+
+def estimator_for(source: Source) -> Any:
+    if not isinstance(source, Dataset):
+        return VectorQuantizer()
+    return RBFClassifier() if source.classes else RBFRegressor()
+
+
+@dataclass(frozen=True)
+class Spec:
+    data: dict[str, Source]
+    settings: dict[str, dict[str, Any]]
+    seeds: list[int]
+    holdout: float
+    files: list[Path]  # Those that it was read from.
+
+    @classmethod
+    def read(cls, spec: PathLike) -> Self:
+        """From a TOML file, or the name of a ready spec."""
+        ready = {path.stem: path for path in sorted(READY_SPECS.glob("*.toml"))}
+        path = Path(spec) if Path(spec).is_file() else ready.get(str(spec))
+        if path is None:
+            raise ValueError(f"{spec} is no file, and none of the ready specs: {', '.join(ready)}")
+        with blaming(path):
+            parsed = cls.of(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.parent)
+        return replace(parsed, files=[path, *parsed.files])
+
+    @classmethod
+    def of(cls, spec: dict[str, Any], folder: PathLike = ".") -> Self:
+        """From what a TOML file would hold. Data files are looked for in `folder`."""
+        _check_keys("the spec", spec, ("seeds", "holdout", "data", "defaults", "settings", "grid"))
+        holdout = spec.get("holdout", 0.25)
+        check_number("holdout", holdout, 0.01, 0.9)
+        described = _tables("data", spec.get("data", {}))
+        if not described:
+            raise ValueError("the spec needs at least one [data.NAME] table")
+        data = {name: _source(name, about, Path(folder)) for name, about in described.items()}
+        settings = _settings(spec)
+        for source, (name, params) in itertools.product(data.values(), settings.items()):
+            _check_keys(
+                f"the setting {name!r}",
+                params,
+                estimator_for(source).get_params().keys() - _RESERVED,
+            )
+        files = [Path(folder, about["path"]) for about in described.values() if "path" in about]
+        return cls(data, settings, _seeds(spec.get("seeds", 10)), holdout, files)
+
+    def with_seeds_from(self, offset: int) -> Self:
+        return replace(self, seeds=[seed + offset for seed in self.seeds])
+
+
+def _check_keys(place: str, table: dict[str, Any], known: Collection[str]) -> None:
+    for key in table:
+        if key not in known:
+            guesses = difflib.get_close_matches(key, known, n=1)
+            hint = (
+                f"did you mean {guesses[0]!r}?"
+                if guesses
+                else f"it takes {', '.join(sorted(known))}"
+            )
+            raise ValueError(f"{place} has an unknown key {key!r}; {hint}")
+
+
+def _tables(name: str, value: Any) -> dict[str, dict[str, Any]]:
+    if not isinstance(value, dict) or not all(isinstance(table, dict) for table in value.values()):
+        raise ValueError(f"{name} must be made of tables, such as [{name}.NAME]")
+    return value
+
+
+def _seeds(seeds: Any) -> list[int]:
+    if not isinstance(seeds, list):
+        check_integer("seeds", seeds, 1)
+        return list(range(seeds))
+    for seed in seeds or [None]:
+        check_integer("a seed", seed, 0)
+    return list(dict.fromkeys(seeds))
+
+
+def _source(name: str, about: dict[str, Any], folder: Path) -> Source:
+    own_keys = (
+        ("path", "target", "ignore") if "path" in about else ("source", "rows", "noise", "path")
+    )
+    _check_keys(f"[data.{name}]", about, ("task", *own_keys))
+    check_choice("task", about.get("task", _TASKS[0]), _TASKS)
+    if "path" in about:
+        return sources.from_file(**{**about, "path": folder / str(about["path"])})
+    about = {"source": name, **about}
+    check_choice(f"with no path, the source of [data.{name}]", about["source"], sources.BUILT_IN)
+    check_integer("rows", about.get("rows", 4), 4)
+    check_number("noise", about.get("noise", 0), 0)
+    return sources.built_in(**about)
+
+
+def _settings(spec: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Each named setting, over the defaults, at each point of the grid."""
+    defaults, grid = spec.get("defaults", {}), spec.get("grid", {})
+    if not (isinstance(defaults, dict) and isinstance(grid, dict)):
+        raise ValueError("defaults and grid must be tables")
+    for key, values in grid.items():
+        if not isinstance(values, list) or not values:
+            raise ValueError(f"the grid's {key!r} must be a list of values")
+    settings = {}
+    for name, own in (_tables("settings", spec.get("settings", {})) or {"": {}}).items():
+        for values in itertools.product(*grid.values()):
+            point = dict(zip(grid, values, strict=True))
+            label = " ".join([name, *(f"{key}={value}" for key, value in point.items())]).strip()
+            params = {**defaults, **own, **point}
+            if params.get("patience") is False:  # TOML has no None.
+                params["patience"] = None
+            settings[label or "default"] = params
+    return settings

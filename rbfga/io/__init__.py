@@ -1,0 +1,1 @@
+"""Tables, images, model files and ONNX."""

@@ -1,0 +1,127 @@
+"""Parsing delimited text, once `layout` has found the table in it."""
+
+import contextlib
+import csv
+import io
+import itertools
+import re
+import warnings
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from . import cells
+from .layout import WHITESPACE, Layout, find_layout, is_remark, split
+from .names import position_of, unique_names
+
+_LINES_TO_JUDGE = 200
+
+
+def parse(
+    text: str,
+    header: bool | None,
+    decimal: str | None,
+    expected: Collection[str],
+    as_text: Collection[str],
+) -> tuple[pd.DataFrame, bool, str]:
+    """The cells, whether a header named them, and the decimal mark."""
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a").split("\n")
+    filled = (number for number, line in enumerate(lines) if line.strip())
+    judged = max(itertools.islice(filled, _LINES_TO_JUDGE), default=0) + 1
+    try:
+        layout = _below_shape_line(lines, find_layout(lines[:judged], header, decimal, expected))
+        last = _end_of_data(lines, layout)
+    except csv.Error as error:
+        raise ValueError(f"it is not a table: {error}") from error
+    names = unique_names(layout.names or [""] * layout.width)
+    verbatim = {}
+    for column in as_text:
+        with contextlib.suppress(
+            ValueError
+        ):  # The caller reports it, when it looks for the column.
+            verbatim[position_of(column, names)] = str
+
+    # Blank lines stand in for what lies above, so that pandas counts lines as the file does.
+    body = [""] * layout.first_line + lines[layout.first_line : last]
+    frame = _read_body("\n".join(body), layout, verbatim)
+    frame.index += 1
+    frame = frame.dropna(how="all")
+    _check_widths(frame, lines, layout)
+    frame = frame.iloc[:, : layout.width].set_axis(names, axis=1)
+    # Separators at the ends of the lines make columns with no name and nothing in them.
+    given = layout.names or [""] * layout.width
+    blank = [not given[j] and frame[name].isna().all() for j, name in enumerate(names)]
+    if layout.names is None:
+        blank[:-1] = [False] * (len(blank) - 1)
+    return frame.loc[:, ~np.array(blank)], layout.names is not None, layout.decimal
+
+
+def _read_body(text: str, layout: Layout, dtypes: dict[int, type[str]]) -> pd.DataFrame:
+    try:
+        return pd.read_csv(
+            io.BytesIO(text.encode()),
+            sep=r"\s+" if layout.separator == WHITESPACE else layout.separator,
+            decimal=layout.decimal,
+            names=range(layout.width + 1),  # One to spare, to catch a row that is too long.
+            index_col=False,
+            dtype=dtypes,
+            keep_default_na=False,
+            na_values=[""],
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        found = re.search(r"line (\d+), saw (\d+)", str(error))
+        cause = (
+            found
+            and f"row {found[1]} has {found[2]} cells, but the table has {layout.width} columns"
+        )
+        raise ValueError(cause or str(error).rpartition("C error: ")[2]) from error
+
+
+def _check_widths(frame: pd.DataFrame, lines: list[str], layout: Layout) -> None:
+    """A row with a cell too many or too few would put its values under the wrong names."""
+    if (row := frame[layout.width].first_valid_index()) is not None:
+        raise ValueError(f"row {row} has more cells than the table's {layout.width} columns")
+    ends_empty = frame[layout.width - 1].isna()
+    for row in [] if ends_empty.all() else frame.index[ends_empty]:
+        for _, found in split([lines[row - 1]], layout.separator):
+            if len(found) < layout.width and '"' not in lines[row - 1]:
+                raise ValueError(
+                    f"row {row} has {len(found)} cells, but the table has {layout.width} columns"
+                )
+
+
+def _below_shape_line(lines: list[str], layout: Layout) -> Layout:
+    """Clustering benchmarks start with a line that gives their rows and columns."""
+    first = lines[0].split()
+    if len(first) == 2 and first[1] == str(layout.width) and layout.first_line == 0:
+        n_rows = sum(bool(line.strip()) for line in lines[1:])
+        if first[0] == str(n_rows):
+            warnings.warn("took the first line for the numbers of rows and columns", stacklevel=1)
+            return layout._replace(first_line=1)
+    return layout
+
+
+def _end_of_data(lines: list[str], layout: Layout) -> int:
+    """The index of the first line of the notes and totals below the table."""
+    end = len(lines)
+    while end > layout.first_line:
+        for _, row in split([lines[end - 1]], layout.separator):
+            is_total = cells.key(next(filter(None, row))).rstrip(":") in (
+                "total",
+                "totals",
+                "grand total",
+                "sum",
+            )
+            is_note = is_remark(row, layout.width) and not any(map(cells.is_number, row))
+            # In a narrow table, a word beside an empty cell is more likely a row than a note.
+            if not (is_total or (is_note and (layout.width > 2 or len(row) == 1))):
+                return end
+            warnings.warn(
+                f"left out row {end}, below the table: {lines[end - 1][:40]!r}", stacklevel=1
+            )
+        end -= 1
+    return end

@@ -1,0 +1,160 @@
+"""Reading and writing tables."""
+
+import contextlib
+import gzip
+import warnings
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+
+from rbfga.archive import PathLike
+from rbfga.checks import check_memory
+from rbfga.extras import require
+
+from . import cells
+from .delimited import parse
+from .names import position_of, unique_names
+
+MAX_TEXT_BYTES = 2**31
+_MEMORY_PER_BYTE = 8
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as they were read. The frame's index holds the file's row numbers."""
+
+    frame: pd.DataFrame
+    named: bool  # Without a header, the columns are called "1", "2" and so on.
+    decimal: str = "."
+
+    @classmethod
+    def of(cls, data: Any) -> Self:
+        """From a data frame or an array."""
+        if hasattr(data, "columns") and not isinstance(data, pd.DataFrame):
+            data = pd.DataFrame({name: list(data[name]) for name in data.columns})
+        frame = pd.DataFrame(data)
+        named = any(isinstance(name, str) for name in frame.columns)
+        names = unique_names(
+            [str(name) for name in frame.columns] if named else [""] * frame.shape[1]
+        )
+        return cls(frame.set_axis(names, axis=1).set_axis(range(1, len(frame) + 1)), named)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def find(self, column: str) -> str:
+        """The name of a column given by name, or by position from 1 or from -1."""
+        return self.names[position_of(column, self.names)]
+
+    def take(self, rows: Any) -> Self:
+        return replace(self, frame=self.frame.iloc[rows])
+
+
+@contextlib.contextmanager
+def blaming(path: PathLike) -> Iterator[None]:
+    """Name the file in the errors of a block."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+def read_table(
+    path: PathLike,
+    *,
+    header: bool | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    expected: Collection[str] = (),
+    as_text: Collection[str] = (),
+) -> Table:
+    """Read delimited text, xlsx, Parquet or .npy.
+
+    `expected` names help to find the header. The columns `as_text` keep their spelling.
+    """
+    suffix = Path(path).suffix.lower()
+    with blaming(path):
+        if suffix in (".parquet", ".pq"):
+            table = _read_parquet(path)
+        elif suffix == ".npy":
+            table = _read_array(path)
+        else:
+            text = _sheet_as_text(path, sheet) if suffix in (".xlsx", ".xlsm") else _decode(path)
+            table = Table(*parse(text, header, decimal, {*expected, *as_text}, as_text))
+        if table.frame.empty:
+            raise ValueError("it holds no rows of data")
+        return table
+
+
+def write_csv(frame: pd.DataFrame) -> str:
+    """As CSV in which text stays text."""
+    frame = frame.set_axis([cells.inert(name) for name in frame.columns], axis=1)
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biuf":
+            frame.isetitem(position, frame.iloc[:, position].map(cells.inert))
+    # With both marks as the line end, a cell that holds either is quoted.
+    return str(frame.to_csv(index=False, lineterminator="\r\n")).replace("\r\n", "\n")
+
+
+def _read_parquet(path: PathLike) -> Table:
+    require("pyarrow", "parquet")
+    with Path(path).open("rb") as file:
+        about = require("pyarrow.parquet", "parquet").read_metadata(file)
+        check_memory("it", 24 * about.num_rows * about.num_columns)
+        return Table.of(pd.read_parquet(file))
+
+
+def _read_array(path: PathLike) -> Table:
+    array = np.lib.format.open_memmap(path, mode="r")
+    if array.ndim not in (1, 2):
+        raise ValueError(f"the array must have rows and columns, not the shape {array.shape}")
+    check_memory("it", 24 * array.size)
+    return Table.of(np.array(array))
+
+
+def _sheet_as_text(path: PathLike, sheet: str | None) -> str:
+    require("openpyxl", "xlsx")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(sum(member.file_size for member in archive.infolist()))
+        with pd.ExcelFile(path, engine="openpyxl") as book:
+            for name in book.sheet_names if sheet is None else [sheet]:
+                frame = pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
+                if len(frame) > 1:
+                    break
+    except (zipfile.BadZipFile, KeyError) as error:
+        raise ValueError("it is not an xlsx workbook, or is damaged") from error
+    if len(book.sheet_names) > 1 and sheet is None:
+        warnings.warn(f"read the sheet {name!r}; --sheet chooses another", stacklevel=1)
+    return str(frame.to_csv(index=False, header=False))
+
+
+def _check_size(n_bytes: int) -> None:
+    if n_bytes > MAX_TEXT_BYTES:
+        raise ValueError(f"it holds over {MAX_TEXT_BYTES >> 30} GiB of text: use Parquet or .npy")
+    check_memory("it", _MEMORY_PER_BYTE * n_bytes)
+
+
+def _decode(path: PathLike) -> str:
+    _check_size(Path(path).stat().st_size)
+    if Path(path).suffix.lower() == ".gz":
+        try:
+            with gzip.open(path) as file:
+                data = file.read(MAX_TEXT_BYTES + 1)
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise ValueError("it is not a gzip file, or is damaged") from error
+        _check_size(len(data))
+    else:
+        data = Path(path).read_bytes()
+    text = charset_normalizer.from_bytes(data).best()
+    if text is None:
+        raise ValueError("it is not text, xlsx, Parquet or .npy")
+    return str(text)
