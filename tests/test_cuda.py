@@ -1,0 +1,63 @@
+"""These run on a GPU if there is one, and otherwise, small, in Numba's simulator."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numba import cuda
+
+from rbfga import RBFRegressor, VectorQuantizer
+from tests import reference
+
+SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
+on_device = pytest.mark.skipif(not cuda.is_available(), reason="runs in the simulator's process")
+without_device = pytest.mark.skipif(cuda.is_available(), reason="there is a GPU")
+
+
+@on_device
+@pytest.mark.parametrize("norm", [None, *reference.NORMS])
+@pytest.mark.parametrize(
+    ("dtype", "n", "m"), [(np.float32, 3, 1), (np.float64, 8, 2), (np.float32, 33, 3)]
+)
+def test_scores_match_the_reference_and_repeat(dtype, n, m, norm):
+    n_rows, size = (131, 2) if SIMULATED else (20_011, 300)
+    score, blocks, lengths, errors = reference.check_scorer("cuda", dtype, norm, n, m, n_rows, size)
+    assert np.array_equal(score(blocks, lengths), errors)
+
+
+@on_device
+@pytest.mark.parametrize("estimator", [RBFRegressor, VectorQuantizer])
+def test_a_seed_repeats_and_follows_the_cpu(estimator):
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    size, generations = (3, 1) if SIMULATED else (200, 30)
+    settings = {
+        "method": "genetic",
+        "population_size": size,
+        "n_generations": generations,
+        "random_state": 0,
+    }
+    first, second, on_cpu = (
+        estimator((1, 3), device=device, dtype="float64", **settings)
+        .fit(X, X[:, 0])
+        .history_["best_error"]
+        for device in ("cuda", "cuda", "cpu")
+    )
+    assert np.array_equal(first, second)
+    np.testing.assert_allclose(first, on_cpu, rtol=1e-9)
+
+
+@without_device
+def test_in_the_simulator():
+    command = [sys.executable, "-m", "pytest", "-q", __file__]
+    environment = {**os.environ, "NUMBA_ENABLE_CUDASIM": "1"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+    assert "14 passed" in done.stdout
+
+
+@without_device
+def test_no_gpu_is_a_clear_error():
+    with pytest.raises(ValueError, match="no usable CUDA GPU"):
+        VectorQuantizer(2, method="genetic", device="cuda").fit(np.eye(3))

@@ -1,0 +1,184 @@
+"""Stopping, resuming, and running beside other threads and processes."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rbfga
+from rbfga import RBFRegressor, VectorQuantizer
+from tests.samples import answers, data_for, every_method, python, quick, same_run, wave
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and fork")
+
+
+@every_method
+@pytest.mark.parametrize("n_islands", [1, 2])
+def test_a_resumed_run_is_the_run_that_never_stopped(kind, method, n_islands, tmp_path):
+    X, y = data_for(kind)
+    settings = {
+        "size": (2, 5),
+        "n_islands": n_islands,
+        "migration_interval": 2,
+        "population_size": 6,
+        "patience": None,
+    }
+    whole = quick(kind, method, n_generations=5, **settings).fit(X, y)
+    first = 5 if method == "three_step" else 3  # There, the generations are the quantizer's.
+    quick(kind, method, n_generations=first, **settings).fit(X, y, checkpoint=tmp_path / "run")
+    resumed = quick(kind, method, n_generations=5, **settings).fit(
+        X, y, checkpoint=tmp_path / "run"
+    )
+    assert same_run(whole, resumed)
+    assert np.array_equal(answers(whole, X), answers(resumed, X))
+
+
+@every_method
+def test_a_warm_start_goes_on(kind, method):
+    X, y = data_for(kind)
+    model = quick(kind, method, n_generations=2, patience=None, warm_start=True).fit(X, y).fit(X, y)
+    assert method == "three_step" or same_run(
+        model, quick(kind, method, n_generations=4, patience=None).fit(X, y)
+    )
+    before = model.score(X, y)
+    assert model.fit(X[1:], y[1:]).score(X, y) > before - 0.1 * abs(before)
+
+
+def test_a_checkpoint_refuses_other_data_or_settings(tmp_path):
+    (X, y), path = wave(), tmp_path / "run"
+    quick(RBFRegressor, "genetic").fit(X, y, checkpoint=path)
+    stored = path.read_bytes()
+    with pytest.raises(ValueError, match="different data"):
+        quick(RBFRegressor, "genetic").fit(X, y + 1e-9, checkpoint=path)
+    with pytest.raises(ValueError, match="mutation_rate=None, not 1"):
+        quick(RBFRegressor, "genetic", mutation_rate=1).fit(X, y, checkpoint=path)
+    with pytest.raises(ValueError, match="cannot write"):
+        quick(RBFRegressor, "genetic").fit(X, y, checkpoint=tmp_path / "no" / "run")
+    assert path.read_bytes() == stored
+
+
+@posix
+def test_a_kill_in_the_middle_of_a_write(tmp_path):
+    code = """
+import os, sys, numpy as np
+from rbfga.evolution import checkpoint
+from tests.samples import *
+checkpoint._LEAST_INTERVAL = checkpoint._WORK_PER_WRITE = 0
+write, calls = np.lib.format.write_array, iter(range(30))
+def write_or_die(*args, **options):
+    if next(calls, None) is None:
+        os.kill(os.getpid(), 9)
+    write(*args, **options)
+np.lib.format.write_array = write_or_die
+quick(RBFRegressor, "genetic").fit(*wave(), checkpoint=sys.argv[1])
+"""
+    assert subprocess.run([sys.executable, "-c", code, tmp_path / "run"]).returncode == -9
+    assert (
+        0
+        < quick(RBFRegressor, "genetic", n_generations=0)
+        .fit(*wave(), checkpoint=tmp_path / "run")
+        .n_iter_
+        - 1
+        < 10
+    )
+    resumed = quick(RBFRegressor, "genetic").fit(*wave(), checkpoint=tmp_path / "run")
+    assert same_run(resumed, quick(RBFRegressor, "genetic").fit(*wave()))
+
+
+def when_exists(path, action):
+    def wait():
+        deadline = time.monotonic() + 300
+        while not path.exists() and time.monotonic() < deadline:
+            time.sleep(0.02)
+        action()
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
+@posix
+@pytest.mark.parametrize("method", ["genetic", "hybrid"])
+def test_ctrl_c_keeps_the_best_model(method, tmp_path):
+    (X, y), path = wave(), tmp_path / "run"
+    quick(RBFRegressor, method).fit(X, y)  # So that the signal does not land in the compiler.
+    model = quick(RBFRegressor, method, n_generations=10**9, patience=None)
+    when_exists(path, lambda: os.kill(os.getpid(), signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, y, checkpoint=path)
+    unbroken = quick(RBFRegressor, method, n_generations=model.n_iter_ - 1, patience=None).fit(X, y)
+    assert np.array_equal(model.predict(X), unbroken.predict(X))
+
+
+@every_method
+def test_a_run_with_no_time_still_gives_a_model(kind, method):
+    X, y = data_for(kind)
+    model = quick(kind, method, max_time=1e-6, n_generations=10**9, patience=None).fit(X, y)
+    assert model.n_iter_ == 1
+    assert np.isfinite(answers(model, X)).all()
+
+
+def test_patience_ends_a_run():
+    history = (
+        VectorQuantizer(2, method="genetic", mutation_rate=0, patience=7, random_state=0)
+        .fit(wave()[0])
+        .history_
+    )
+    assert history["best_error"][-9] > history["best_error"][-8] == history["best_error"][-1]
+
+
+def test_fitting_in_python_threads():
+    def fit(_):
+        return quick(RBFRegressor, "genetic").fit(*wave(500))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(same_run(fit(0), model) for model in pool.map(fit, range(8)))
+
+
+@posix
+@pytest.mark.parametrize("layer", ["default", "workqueue"])
+def test_fitting_in_threads_and_after_a_fork(layer):
+    code = """
+import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
+from tests.samples import *
+def fit(method):
+    return quick(RBFRegressor, method).fit(*wave(500)).predict(wave()[0]).tolist()
+methods = ["genetic", "hybrid", "genetic"]
+first = list(ThreadPoolExecutor(3).map(fit, methods))
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    print(first == pool.map_async(fit, methods).get(200))
+"""
+    assert python(code, env={**os.environ, "NUMBA_THREADING_LAYER": layer}) == "True\n"
+
+
+@posix
+def test_with_no_folder_to_cache_in(tmp_path):
+    """A file in each folder's place stops even root from writing."""
+    shutil.copytree(
+        Path(rbfga.__file__).parent,
+        tmp_path / "rbfga",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
+    for blocked in ("rbfga/kernels/__pycache__", "home"):
+        (tmp_path / blocked).touch()
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("NUMBA", "XDG", "PYTHONPATH"))
+    }
+    code = """
+import numpy
+from rbfga.kernels.tiles import column_ranges
+print(column_ranges(numpy.eye(2))[1], column_ranges.stats.cache_path)
+"""
+    assert (
+        python(code, cwd=tmp_path, env={**environment, "HOME": str(tmp_path / "home")})
+        == "[1. 1.] None\n"
+    )
