@@ -1,0 +1,184 @@
+"""Codebook quality and speed: `python -m bench.codebooks DATA [PART ...]`."""
+
+import tracemalloc
+import warnings
+
+import faiss
+import numpy as np
+import pandas as pd
+from bkmeans import BKMeans
+from scipy.io import arff
+from scipy.stats import gmean
+from sklearn.cluster import KMeans
+from sklearn.datasets import load_sample_image, make_blobs
+from threadpoolctl import threadpool_limits
+
+from bench.tools import best_time, run_parts, show, timed
+from rbfga import VectorQuantizer, plots
+from rbfga.kernels.nearest import nearest
+
+warnings.filterwarnings("ignore", module="sklearn|bkmeans")
+
+
+def load(data, name):
+    if name == "glass":
+        return pd.DataFrame(arff.loadarff(data / "vq/glass.arff")[0]).iloc[:, :-1].to_numpy()
+    if name == "birch1":
+        return np.loadtxt(data / "vq/birch1.data.gz")
+    return np.loadtxt(data / f"vq/{name}.txt", skiprows=1)
+
+
+def sse(X, codewords):
+    errors = np.empty(len(X))
+    nearest(X, codewords.astype(float), errors)
+    return errors.sum()
+
+
+def fits(make, X, seeds):
+    """The mean time and SSE."""
+    runs = [timed(make(random_state=seed).fit, X) for seed in seeds]
+    return np.mean([(seconds, sse(X, model.cluster_centers_)) for seconds, model in runs], axis=0)
+
+
+def ours(k, **settings):
+    return lambda **seed: VectorQuantizer(k, **settings, **seed)
+
+
+def warm_up():
+    for dtype in ("f4", "f8"):
+        VectorQuantizer(99, n_generations=1).fit(
+            np.random.default_rng(0).random((40_000, 8), dtype)
+        )
+    KMeans(2).fit(np.eye(9))
+
+
+def hgmeans(data):
+    def measure(case):
+        X = load(data, case.dataset)
+        with threadpool_limits(1):
+            seconds, error = fits(ours(case.k, n_jobs=1), X, range(10))
+            kmeans = fits(lambda **seed: KMeans(case.k, n_init=10, **seed), X, range(5))[0]
+        speed_up = case.time_over_sklearn_n_init_10 * kmeans / seconds
+        return case.dataset, case.k, 100 * (error / case.mean_sse - 1), seconds / kmeans, speed_up
+
+    heads = "Data", "k", "SSE above HG-means, %", "Time / KMeans", "Speed / HG-means"
+    cases = pd.read_csv(data / "vq/hgmeans.csv").itertuples()
+    rows = show("One thread, mean of 10 seeds", heads, map(measure, cases))
+    print("Geometric means:", gmean([row[-2:] for row in rows]).round(2))
+
+
+def optima(data):
+    def measure(case):
+        X = load(data, case.dataset)
+        found = np.array(
+            [VectorQuantizer(case.k, random_state=s).fit(X).inertia_ for s in range(20)]
+        )
+        return (
+            case.dataset,
+            case.k,
+            np.mean(found <= case.sse * (1 + 2e-5)),
+            f"{case.sse}",
+            f"{found.min():.7g}",
+        )
+
+    rows = [measure(case) for case in pd.read_csv(data / "vq/optima.csv").itertuples()]
+    odd = [row for row in rows if row[2] < 1 or float(row[4]) < float(row[3]) * (1 - 2e-5)]
+    show("Optima missed or undercut, 20 seeds", ("Data", "k", "Reached", "Optimum", "Best"), odd)
+    print(f"Reached in {np.mean([row[2] for row in rows]):.1%} of runs")
+
+
+def bkmeans(data):
+    def measure(name, k):
+        X = load(data, name)
+        seconds, theirs = fits(lambda **seed: BKMeans(n_clusters=k, **seed), X, range(3))
+        used, error = fits(ours(k, max_time=seconds / 2), X, range(3))
+        return name, k, seconds, used / seconds, 100 * (error / theirs - 1)
+
+    cases = [
+        *pd.read_csv(data / "vq/hgmeans.csv")[["dataset", "k"]].to_numpy(),
+        ("letter", 100),
+        ("birch1", 100),
+    ]
+    heads = "Data", "k", "bkmeans, s", "Our share of that", "SSE above bkmeans, %"
+    show("Given half of the time of bkmeans", heads, (measure(*case) for case in cases))
+
+
+def run_faiss(X, k):
+    model = faiss.Kmeans(X.shape[1], k, max_points_per_centroid=len(X), min_points_per_centroid=1)
+    model.train(X)
+    return model.centroids
+
+
+def large(data):
+    def blobs(n_rows, n, centres):
+        return make_blobs(n_rows, n, centers=centres, cluster_std=4, random_state=0)[0]
+
+    def cases():
+        yield "birch1", load(data, "birch1"), 100
+        yield "photo", load_sample_image("china.jpg").reshape(-1, 3), 64
+        for n_rows, n, k in ((1_000_000, 16, 256), (100_000, 128, 1024)):
+            yield f"{n_rows:,} × {n}, blobs", blobs(n_rows, n, k // 2), k
+            yield f"{n_rows:,} × {n}, normal", np.random.default_rng(0).normal(size=(n_rows, n)), k
+
+    def measure(name, X, k):
+        X, cells = X.astype("f4"), []
+        for peer in (run_faiss, lambda X, k: KMeans(k, random_state=0).fit(X).cluster_centers_):
+            seconds, codewords = timed(peer, X, k)
+            used, error = fits(ours(k, max_time=seconds / 2), X, [0])
+            cells += seconds, used / seconds, 100 * (error / sse(X, codewords) - 1)
+        tracemalloc.start()
+        unhurried = fits(ours(k), X, [0])[0]
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return name, k, *cells, unhurried, (peak + X.nbytes) / (24 * X.size + 1e8)
+
+    heads = "Our share", "SSE above, %"
+    heads = "Data", "k", "faiss, s", *heads, "KMeans, s", *heads, "Default, s", "Memory / limit"
+    show("Given half of each peer's time, in float32", heads, (measure(*case) for case in cases()))
+
+
+def predict(_):
+    def measure(n, k):
+        X = np.random.default_rng(0).standard_normal((1_000_000, n), "f4")
+        kmeans = KMeans(k, max_iter=3, random_state=0).fit(X[:20_000])
+        codewords, model = (
+            kmeans.cluster_centers_,
+            VectorQuantizer(k, n_generations=0).fit(X[: k * 2]),
+        )
+        model.cluster_centers_ = codewords
+        jobs = model.predict, kmeans.predict, lambda X: faiss.knn(X, codewords, 1)
+        mine, *theirs = (best_time(job, X, repeats=2) for job in jobs)
+        return n, k, mine * 1e3, theirs[0] / mine, theirs[1] / mine
+
+    cases = ((n, k) for n in (2, 8, 32, 128) for k in (16, 256))
+    heads = "Inputs", "k", "ms", "KMeans / ours", "faiss / ours"
+    rows = show("predict on 1,000,000 float32 rows", heads, (measure(*case) for case in cases))
+    print(f"Against the faster peer, geometric mean: {gmean([min(row[-2:]) for row in rows]):.2f}")
+
+
+def picture(data):
+    figure, axes = plots.new_figure(2)
+    for ax, (name, k) in zip(axes, (("tsplib3038", 100), ("letter", 100)), strict=True):
+        X = load(data, name)
+        for method in ("hybrid", "genetic", "lloyd", "kohonen"):
+            VectorQuantizer(k, method=method, n_generations=1).fit(X)
+            history = VectorQuantizer(k, method=method, random_state=0, max_time=3).fit(X).history_
+            ax.plot(history["seconds"], history["best_error"] * len(X), label=method)
+        for peer, job in {
+            "KMeans": lambda X, k: KMeans(k, random_state=0).fit(X).cluster_centers_,
+            "KMeans, 10 starts": lambda X, k: KMeans(k, n_init=10).fit(X).cluster_centers_,
+            "bkmeans": lambda X, k: BKMeans(n_clusters=k, random_state=0).fit(X).cluster_centers_,
+            "faiss": lambda X, k: run_faiss(X.astype("f4"), k),
+        }.items():
+            seconds, codewords = timed(job, X, k)
+            ax.plot(seconds, sse(X, codewords), "o", label=peer)
+        least = min(line.get_ydata().min() for line in ax.lines)
+        ax.set(title=f"{name}, {k} codewords", xlabel="seconds", ylabel="SSE", xscale="log")
+        ax.set_ylim(0.99 * least, 1.2 * least)
+    axes[0].legend(fontsize="small", loc="upper left")
+    plots.save(figure, "docs/codebooks.png")
+
+
+if __name__ == "__main__":
+    warm_up()
+    run_parts([hgmeans, optima, bkmeans, large, predict, picture])

@@ -1,0 +1,75 @@
+"""The peers' ways to score a population, written once for NumPy, JAX and PyTorch as `xp`."""
+
+import numpy as np
+
+
+def _monomials(X, kind):
+    """The columns in which every unit's quadratic form is linear."""
+    if kind == "full":
+        i, j = np.triu_indices(X.shape[1])
+        squares = X[:, i] * X[:, j]
+    else:
+        squares = X * X if kind == "diagonal" else np.square(X).sum(axis=1, keepdims=True)
+    return np.column_stack((squares, X, np.ones(len(X), X.dtype)))
+
+
+def _triangles(xp, blocks, n):
+    i, j = np.triu_indices(n)
+    genes, mask = np.zeros((n, n), int), np.zeros((n, n), "f4")
+    genes[i, j], mask[i, j] = n + np.arange(len(i)), 1
+    return blocks[..., genes] * xp.asarray(mask)
+
+
+def _coefficients(xp, blocks, n, kind):
+    """What multiplies the monomials: (individuals, blocks, monomials)."""
+    centres = blocks[..., :n]
+    if kind == "full":
+        i, j = np.triu_indices(n)
+        factors = _triangles(xp, blocks, n)
+        precisions = xp.swapaxes(factors, -1, -2) @ factors
+        squares = precisions[..., i, j] * xp.asarray(np.where(i == j, 1, 2).astype("f4"))
+        pulled = (precisions @ centres[..., None])[..., 0]
+    else:
+        squares = (
+            blocks[..., n : 2 * n] ** 2 if kind == "diagonal" else xp.ones_like(centres[..., :1])
+        )
+        pulled = squares * centres
+    terms = xp.concatenate((squares, -2 * pulled, (pulled * centres).sum(-1)[..., None]), -1)
+    return terms if kind == "codebook" else terms / -(blocks[..., -2:-1] ** 2)
+
+
+def arrays(X, y, kind):
+    """The data as both forms take it: (inputs, rows), (monomials, rows) and the targets."""
+    return X.T.copy(), _monomials(X, kind).T.copy(), y
+
+
+def product(xp, kind, blocks, X, M, y):
+    """One matrix product gives every quadratic form."""
+    terms, weights = _coefficients(xp, blocks, len(X), kind), blocks[..., -1]
+    forms = (terms.reshape(-1, terms.shape[-1]) @ M).reshape(*terms.shape[:2], -1)
+    if kind == "codebook":
+        return xp.amin(forms, 1).sum(-1)
+    # NumPy is slow to return denormals.
+    answers = np.exp(np.maximum(forms, -40, out=forms), out=forms) if xp is np else xp.exp(forms)
+    outputs = (
+        (weights[:, None] @ answers)[:, 0] if xp is np else (answers * weights[..., None]).sum(1)
+    )
+    return ((outputs - y) ** 2).sum(-1)
+
+
+def direct(xp, kind, blocks, X, M, y):
+    """Elementwise, for a compiler to fuse."""
+    n = len(X)
+    gaps = [X[j] - blocks[..., j, None] for j in range(n)]
+    if kind == "diagonal":
+        gaps = [gap * blocks[..., n + j, None] for j, gap in enumerate(gaps)]
+    elif kind == "full":
+        starts = [n + i * n - i * (i + 1) // 2 for i in range(n)]
+        gaps = [
+            sum(gaps[j] * blocks[..., starts[i] + j, None] for j in range(i, n)) for i in range(n)
+        ]
+    forms = sum(gap * gap for gap in gaps)
+    if kind == "codebook":
+        return xp.amin(forms, 1).sum(-1)
+    outputs = (xp.exp(forms * (-1 / blocks[..., -2:-1] ** 2)) * blocks[..., -1:]).sum(1)
+    return ((outputs - y) ** 2).sum(-1)

@@ -1,0 +1,304 @@
+"""Network accuracy and speed: `python -m bench.networks DATA [PART ...]`."""
+
+import itertools
+import warnings
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from erbf import ERBFRegressor
+from scipy.stats import gmean
+from sklearn import datasets
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, train_test_split
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, SVR
+from sklearn.utils.parallel import Parallel, delayed
+
+from bench.tools import best_time, run_parts, show, timed
+from rbfga import RBFClassifier, RBFRegressor
+from rbfga.io.dataset import Dataset
+from rbfga.io.tables import read_table
+
+warnings.filterwarnings("ignore", module="sklearn|erbf")
+TARGETS = {
+    "yacht": 0.4,
+    "energy": 0.4,
+    "concrete": 4.4,
+    "wine_red": 0.63,
+    "kin8nm": 0.064,
+    "power": 3.6,
+    "protein": 3.85,
+}
+PROBEN_REGRESSIONS = ("building", "flare", "hearta")
+PEER_SPLITS = 3
+
+
+def standard_splits(data, name):
+    table = np.loadtxt(data / f"tables/{name}.txt")
+    for number in range(5 if name == "protein" else 20):
+        test = np.loadtxt(data / f"tables/test_splits/{name}/index_test_{number}.txt", dtype=int)
+        train = np.delete(table, test, axis=0)
+        yield train[:, :-1], table[test, :-1], train[:, -1], table[test, -1]
+
+
+def trial(model, split):
+    """The seconds to fit, and the test RMSE."""
+    X, X_test, y, y_test = split
+    return timed(model.fit, X, y)[0], root_mean_squared_error(y_test, model.predict(X_test))
+
+
+def scaled(model):
+    return make_pipeline(StandardScaler(), model)
+
+
+def other_regressors():
+    mlp = MLPRegressor(random_state=0, max_iter=1000, early_stopping=True, n_iter_no_change=30)
+    boosting = HistGradientBoostingRegressor(random_state=0)
+    return boosting, TransformedTargetRegressor(scaled(mlp), transformer=StandardScaler())
+
+
+def tables(data):
+    def measure(name):
+        splits, models = (
+            list(standard_splits(data, name)),
+            [RBFRegressor(random_state=seed) for seed in range(20)],
+        )
+        seconds, errors = np.transpose([trial(*pair) for pair in zip(models, splits, strict=False)])
+        units = np.median([model.n_units_ for model in models[: len(splits)]])
+        return (
+            name,
+            TARGETS[name],
+            f"{errors.mean():.4g} ± {errors.std(ddof=1) / len(errors) ** 0.5:.2g}",
+            int(units),
+            seconds.mean(),
+        )
+
+    show(
+        "All standard splits",
+        ("Table", "Target", "Test RMSE", "Units", "Seconds"),
+        map(measure, TARGETS),
+    )
+
+
+def peers(data):
+    def measure(name):
+        rows = []
+        for split in itertools.islice(
+            standard_splits(data, name), 1 if name == "protein" else PEER_SPLITS
+        ):
+            seconds, erbf = trial(ERBFRegressor(random_state=0), split)
+            ours, hurried = (
+                trial(RBFRegressor(random_state=0, max_time=t), split) for t in (None, seconds / 5)
+            )
+            others = [trial(model, split)[1] for model in other_regressors()]
+            rows.append(
+                (ours[1], erbf, *others, ours[0] / seconds, hurried[1], hurried[0] / seconds)
+            )
+        return name, *np.mean(rows, axis=0)
+
+    heads = "Table", "rbfga", "erbf", "Boosting", "MLP", "Time / erbf", "Hurried", "Its time / erbf"
+    show(f"Test RMSE on the first {PEER_SPLITS} splits (protein: 1)", heads, map(measure, TARGETS))
+
+
+def unseen(data):
+    def from_file(name, target):
+        dataset = Dataset.of(read_table(data / "tables" / name), [target])
+        return dataset.encoder.fit(dataset.table).transform(dataset.table), dataset.y
+
+    rng = np.random.default_rng(7)
+    roll, place = datasets.make_swiss_roll(2000, noise=0.3, random_state=7)
+    skewed = rng.lognormal(size=(3000, 6))
+    cases = {
+        "airfoil": from_file("airfoil.dat", "Pressure"),
+        "abalone": from_file("abalone.csv", "last"),
+        "california": from_file("california.csv", "median_house_value"),
+        "friedman2": datasets.make_friedman2(500, noise=30, random_state=7),
+        "friedman3": datasets.make_friedman3(1000, noise=0.05, random_state=7),
+        "swiss roll": (roll, np.sin(place) + 0.1 * rng.normal(size=2000)),
+        "skewed, steps": (
+            skewed,
+            np.log(skewed[:, 0]) * (skewed[:, 1] > 1) + 0.2 * rng.normal(size=3000),
+        ),
+    }
+
+    def measure(name):
+        splits = [
+            train_test_split(*cases[name], test_size=0.2, random_state=seed) for seed in range(3)
+        ]
+        models = RBFRegressor(random_state=0), ERBFRegressor(random_state=0), *other_regressors()
+        errors = [np.mean([trial(model, split)[1] for split in splits]) for model in models]
+        return name, *errors, errors[0] / errors[1]
+
+    heads = "Table", "rbfga", "erbf", "Boosting", "MLP", "rbfga / erbf"
+    rows = show(
+        "Tables that no default was tuned on: test RMSE, 3 splits", heads, map(measure, cases)
+    )
+    print(f"Geometric mean: {gmean([row[-1] for row in rows]):.3f}")
+
+
+def proben1(data):
+    def measure(name, published):
+        path = data / f"proben1/{name}.dt"
+        about = {
+            key: int(value)
+            for key, value in (line.split("=") for line in path.read_text().splitlines()[:7])
+        }
+        X, Y = np.hsplit(np.loadtxt(path, skiprows=7), [about["bool_in"] + about["real_in"]])
+        n = len(X) - about["test_examples"]
+        if name.startswith(PROBEN_REGRESSIONS):
+            outputs = RBFRegressor(random_state=0).fit(X[:n], Y[:n]).predict(X[n:])
+        else:
+            model, outputs = (
+                RBFClassifier(random_state=0).fit(X[:n], Y[:n].argmax(axis=1)),
+                np.zeros_like(Y[n:]),
+            )
+            outputs[:, model.classes_] = model.predict_proba(X[n:])
+        return name, 100 * np.square(outputs - Y[n:]).mean(), published
+
+    cases = pd.read_csv(data / "proben1/published.csv").to_numpy()
+    rows = show("Proben1", ("Data", "rbfga", "Published MLP"), (measure(*case) for case in cases))
+    print(f"Lower on {sum(row[1] < row[2] for row in rows)} of {len(rows)}")
+
+
+def classification(data):
+    def cases():
+        pen = [
+            np.loadtxt(data / f"tables/pendigits.{part}", delimiter=",") for part in ("tra", "tes")
+        ]
+        yield "pendigits", (*(part[:, :-1] for part in pen), *(part[:, -1] for part in pen))
+        letter = pd.read_csv(data / "tables/letter.data", header=None)
+        yield (
+            "letter",
+            train_test_split(
+                letter.iloc[:, 1:].to_numpy(float),
+                letter[0].to_numpy(),
+                test_size=4000,
+                shuffle=False,
+            ),
+        )
+        generated = datasets.make_classification(
+            4000, 20, n_informative=8, n_classes=4, random_state=7
+        )
+        for name, (X, y) in {
+            "digits": datasets.load_digits(return_X_y=True),
+            "breast cancer": datasets.load_breast_cancer(return_X_y=True),
+            "moons": datasets.make_moons(2000, noise=0.3, random_state=7),
+            "generated": generated,
+        }.items():
+            yield name, train_test_split(X, y, test_size=0.3, random_state=7, stratify=y)
+
+    def measure(name, split):
+        X, X_test, y, y_test = split
+        grid = {"svc__C": [1, 10, 100], "svc__gamma": np.array([0.3, 1, 3]) / X.shape[1]}
+        svc = GridSearchCV(scaled(SVC()), grid, cv=3, n_jobs=-1).fit(X, y).best_estimator_
+        seconds, ours = timed(RBFClassifier(random_state=0).fit, X, y)
+        mlp = scaled(MLPClassifier(random_state=0, max_iter=500)).fit(X, y)
+        boosting = HistGradientBoostingClassifier(random_state=0).fit(X, y)
+        wrong = [100 * (1 - model.score(X_test, y_test)) for model in (ours, svc, mlp, boosting)]
+        losses = [log_loss(y_test, model.predict_proba(X_test)) for model in (ours, mlp)]
+        return name, *wrong, ours.n_units_, len(svc[-1].support_), *losses, seconds
+
+    heads = (
+        "rbfga, % wrong",
+        "SVC",
+        "MLP",
+        "Boosting",
+        "Units",
+        "Vectors",
+        "Log loss",
+        "MLP's",
+        "Seconds",
+    )
+    show("Classification", ("Data", *heads), (measure(*case) for case in cases()))
+
+
+def predict(data):
+    def measure(name, ours, rivals, X, y):
+        ours.fit(X, y)
+        batch = X[np.arange(20_000) % len(X)]
+        for label, rival in rivals.items():
+            rival.fit(X, y)
+            on_batch = best_time(rival.predict, batch, repeats=1) / best_time(
+                ours.predict, batch, repeats=5
+            )
+            mine, theirs = (best_time(model.predict, X[:1], repeats=300) for model in (ours, rival))
+            yield name, ours.n_units_, label, on_batch, mine * 1e6, theirs / mine
+
+    def rows():
+        for name in ("concrete", "kin8nm"):
+            X, _, y, _ = next(standard_splits(data, name))
+            X, y = StandardScaler().fit_transform(X), (y - y.mean()) / y.std()
+            yield from measure(
+                name,
+                RBFRegressor(random_state=0),
+                {"SVR": SVR(C=10), "erbf": ERBFRegressor()},
+                X,
+                y,
+            )
+        pen = np.loadtxt(data / "tables/pendigits.tra", delimiter=",")
+        yield from measure(
+            "pendigits",
+            RBFClassifier(random_state=0),
+            {"SVC": SVC(C=10)},
+            pen[:, :-1].copy(),
+            pen[:, -1],
+        )
+
+    show(
+        "predict", ("Data", "Units", "Peer", "Ratio on 20,000 rows", "One row, µs", "Ratio"), rows()
+    )
+
+
+def evolution(data):
+    """Restarts get the hybrid's time, its sizes and norms, and five-fold cross-validation."""
+
+    def cross_validated(X, y, seed):
+        rng = np.random.default_rng(seed)
+        size, norm = (
+            int(rng.choice([2, 4, 8, 16, 32, 64])),
+            str(rng.choice(["euclidean", "diagonal", "full"])),
+        )
+        model = RBFRegressor(
+            size, norm=norm, method="gradient", n_generations=2, random_state=seed, n_jobs=1
+        )
+        predicted = cross_val_predict(model, X, y, cv=KFold(5, shuffle=True, random_state=0))
+        return root_mean_squared_error(y, predicted), model
+
+    def measure(name):
+        rows = []
+        for split in itertools.islice(standard_splits(data, name), PEER_SPLITS):
+            budget, evolved = trial(RBFRegressor(random_state=0), split)
+            founders = trial(
+                RBFRegressor(random_state=0, population_size=999, n_generations=0, max_time=budget),
+                split,
+            )[1]
+            spent, tried = 0, []
+            while spent < budget:
+                jobs = (
+                    delayed(partial(cross_validated, split[0], split[2]))(len(tried) + i)
+                    for i in range(4)
+                )
+                seconds, more = timed(Parallel(-1, prefer="threads"), jobs)
+                spent, tried = spent + seconds, tried + more
+            rows.append(
+                (evolved, trial(min(tried, key=lambda pair: pair[0])[1], split)[1], founders)
+            )
+        return name, *np.mean(rows, axis=0)
+
+    heads = "Table", "Hybrid", "Restarts of gradient", "Restarts of the hybrid's founders"
+    show("Test RMSE at equal time", heads, map(measure, list(TARGETS)[:5]))
+
+
+if __name__ == "__main__":
+    for warming in (
+        RBFRegressor(n_generations=1),
+        RBFRegressor(method="gradient"),
+        ERBFRegressor(),
+    ):
+        warming.fit(*datasets.make_friedman1(300)).predict(np.ones((999, 10)))
+    run_parts([tables, peers, unseen, proben1, classification, predict, evolution])
