@@ -68,19 +68,18 @@ def tables(data):
             list(standard_splits(data, name)),
             [RBFRegressor(random_state=seed) for seed in range(20)],
         )
-        seconds, errors = np.transpose([trial(*pair) for pair in zip(models, splits, strict=False)])
+        errors = np.array([trial(*pair)[1] for pair in zip(models, splits, strict=False)])
         units = np.median([model.n_units_ for model in models[: len(splits)]])
         return (
             name,
             TARGETS[name],
             f"{errors.mean():.4g} ± {errors.std(ddof=1) / len(errors) ** 0.5:.2g}",
             int(units),
-            seconds.mean(),
         )
 
     show(
         "All standard splits",
-        ("Table", "Target", "Test RMSE", "Units", "Seconds"),
+        ("Table", "Target", "Test RMSE", "Units"),
         map(measure, TARGETS),
     )
 

@@ -39,7 +39,7 @@ def _jax(form, case, blocks):
     )
 
     def job(size):
-        # XLA leaves cores idle on small chunks, so the population is also tried split among threads.
+        # XLA may leave cores idle, so the population is also tried split among threads.
         chunks = blocks.reshape(-1, size, *blocks.shape[1:])
         whole = jnp.asarray(chunks)
         parts = [jnp.asarray(part) for part in np.array_split(chunks, os.cpu_count()) if len(part)]

@@ -26,6 +26,7 @@ from .tiles import as_rows, scratch, tile_rows
 from .units import squared_distance
 
 _WIDTH = lanes(np.float32)
+_GROUP = 6 if _WIDTH == 64 else 3  # The codewords that share each load: as many as registers allow.
 _FEW_ROWS = 16  # Below this, preparing to screen takes longer than settling every row.
 
 
@@ -37,19 +38,21 @@ def nearest(rows: Array, codewords: Array, errors: Array | None = None) -> Array
         _settle(rows, book, labels)
         return labels
 
-    centre = codewords.mean(axis=0)
-    scale = 1 / (np.abs(codewords - centre).max() or 1.0)
-    # Each row holds -2c and ‖c‖². The padding makes whole triples, and never wins.
-    screen = np.zeros((len(codewords) + -len(codewords) % 3, rows.shape[1] + 1), np.float32)
+    centre = codewords.mean(axis=0).astype(rows.dtype)
+    scale = 2.0 ** -max(np.frexp(np.abs(codewords - centre).max())[1], np.finfo(rows.dtype).minexp)
+    # Each row holds -2c and ‖c‖². The padding makes whole groups, and never wins.
+    screen = np.zeros((len(codewords) + -len(codewords) % _GROUP, rows.shape[1] + 1), np.float32)
     screen[:, -1] = np.inf
     scaled = (codewords - centre) * scale
     screen[: len(codewords)] = np.column_stack((-2 * scaled, np.square(scaled).sum(axis=1)))
     reach = float(screen[: len(codewords), -1].max())
+    groups = screen.reshape(-1, _GROUP, screen.shape[1]).transpose(0, 2, 1).copy()
+    frame = centre, rows.dtype.type(scale)
 
     codewords = np.require(codewords, np.float64, ["C", "W"])
     for part in launches(len(rows), screen.size):
         n_tiles = -(-len(rows[part]) // _WIDTH)
-        _screen(n_tiles, rows[part], centre, scale, screen, reach, book, labels[part])
+        _screen(n_tiles, rows[part], *frame, groups, reach, book, labels[part])
         if errors is not None:
             _measure(len(rows[part]), rows[part], codewords, labels[part], errors[part])
     return labels
@@ -95,19 +98,48 @@ def _rank(cost: Vector, label: int, podium: tuple[Vector, ...]) -> tuple[Vector,
 
 
 @inline
-def _two_nearest(x: Array, screen: Array) -> tuple[Vector, ...]:
-    """The winner, and the two least values of ‖c‖² − 2 x·c. Three codewords share each load."""
-    n = len(x)
+def _rank_three(
+    costs: tuple[Vector, ...], label: int, podium: tuple[Vector, ...]
+) -> tuple[Vector, ...]:
+    return _rank(costs[2], label + 2, _rank(costs[1], label + 1, _rank(costs[0], label, podium)))
+
+
+@inline
+def _add_three(x: Vector, terms: Array, costs: tuple[Vector, ...]) -> tuple[Vector, ...]:
+    return fma(x, terms[0], costs[0]), fma(x, terms[1], costs[1]), fma(x, terms[2], costs[2])
+
+
+@inline
+def _two_nearest(x: Array, groups: Array) -> tuple[Vector, ...]:
+    """The winner, and the two least values of ‖c‖² − 2 x·c."""
     podium: tuple[Vector, ...] = filled(x, 0), filled(x, np.inf), filled(x, np.inf)
-    for label in range(0, len(screen), 3):
-        a, b, c = screen[label], screen[label + 1], screen[label + 2]
-        cost_a, cost_b, cost_c = filled(x, a[n]), filled(x, b[n]), filled(x, c[n])
-        for j in range(n):
-            cost_a = fma(x[j], a[j], cost_a)
-            cost_b = fma(x[j], b[j], cost_b)
-            cost_c = fma(x[j], c[j], cost_c)
-        podium = _rank(cost_c, label + 2, _rank(cost_b, label + 1, _rank(cost_a, label, podium)))
+    for number in range(len(groups)):
+        terms, sizes = groups[number], groups[number, len(x)]
+        low: tuple[Vector, ...] = filled(x, sizes[0]), filled(x, sizes[1]), filled(x, sizes[2])
+        high: tuple[Vector, ...] = filled(x, sizes[-3]), filled(x, sizes[-2]), filled(x, sizes[-1])
+        for j in range(len(x)):
+            low, high = (
+                _add_three(x[j], terms[j], low),
+                _add_three(x[j], terms[j, _GROUP - 3 :], high),
+            )
+        podium = _rank_three(low, number * _GROUP, podium)
+        if _GROUP == 6:
+            podium = _rank_three(high, number * _GROUP + 3, podium)
     return podium
+
+
+@inline
+def _load_framed(rows: Array, centre: Array, scale: float, out: Array) -> None:
+    """Shift, scale and transpose up to a tile of rows, a cache line of the result at a time."""
+    for first in range(0, len(rows) - 15, 16):
+        some = rows[first:]
+        for j in range(len(centre)):
+            line = out[j, first:]
+            for lane in range(16):
+                line[lane] = (some[lane, j] - centre[j]) * scale
+    for lane in range(len(rows) & -16, out.shape[1]):
+        for j in range(len(centre)):
+            out[j, lane] = (rows[min(lane, len(rows) - 1), j] - centre[j]) * scale
 
 
 @parallel
@@ -117,22 +149,19 @@ def _screen(
     rows: Array,
     centre: Array,
     scale: float,
-    screen: Array,
+    groups: Array,
     reach: float,
     book: Array,
     labels: Array,
 ) -> None:
     n = rows.shape[1]
-    room = scratch(n + 1, screen)
+    room = scratch(n + 1, groups)
     x, winners = vectors(room)[:n], room[n]
     for tile in range(start, stop):
         first_row = tile * _WIDTH
         count = min(_WIDTH, len(rows) - first_row)
-        for lane in range(_WIDTH):
-            row = first_row + min(lane, count - 1)
-            for j in range(n):
-                room[j, lane] = (rows[row, j] - centre[j]) * scale
-        vectors(room)[n], first, second = _two_nearest(x, screen)
+        _load_framed(rows[first_row : first_row + count], centre, scale, room)
+        vectors(room)[n], first, second = _two_nearest(x, groups)
 
         size = filled(x, 2 * reach)
         for j in range(n):

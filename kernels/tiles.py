@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import Array
-from .jit import inline, serial
+from .jit import inline, parallel, serial
 from .simd import VECTOR_BYTES, lanes
 
 _CACHE_LINE = 64
+_FINITE_PART = 2**18
 
 
 def as_rows(values: Array) -> Array:
@@ -71,6 +72,24 @@ def tile_weights(weights: Array, dtype: DTypeLike) -> Array:
 def untile(tiles: Array, n_rows: int | None = None) -> Array:
     """Tiles (tiles, columns, lanes) as rows again."""
     return tiles.transpose(0, 2, 1).reshape(-1, tiles.shape[1])[:n_rows]
+
+
+def all_finite(values: Array) -> bool:
+    """Whether a C-ordered array is free of NaN and infinity. NumPy would use one thread."""
+    if values.size <= _FINITE_PART:
+        return bool(np.isfinite(values).all())
+    faults = np.zeros(-(-values.size // _FINITE_PART), np.int64)
+    _count_faults(len(faults), as_rows(values).reshape(-1), faults)
+    return not faults.any()
+
+
+@parallel
+def _count_faults(start: int, stop: int, values: Array, faults: Array) -> None:
+    for part in range(start, stop):
+        some, count = values[part * _FINITE_PART : (part + 1) * _FINITE_PART], np.int32(0)
+        for k in range(len(some)):
+            count = np.int32(count + (some[k] - some[k] != 0))
+        faults[part] = count
 
 
 @serial

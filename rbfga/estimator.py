@@ -29,6 +29,7 @@ from rbfga.evolution.settings import Limits
 from rbfga.evolution.workers import serial_blas
 from rbfga.kernels import Array
 from rbfga.kernels.threads import limit_threads
+from rbfga.kernels.tiles import all_finite
 from rbfga.samples import FLOATS
 from rbfga.watching import watched
 
@@ -234,10 +235,10 @@ class EvolvingEstimator(CallbackSupportMixin, BaseEstimator):  # type: ignore[mi
             check_is_fitted(self)
         if "preprocessor_" in state:
             X = state["preprocessor_"].transform(X)
-        # scikit-learn's checks take longer than predicting one row, so plainly good rows skip them.
-        plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype in FLOATS and 0 < X.size < 10_000
+        # scikit-learn's checks can take longer than predicting, so plainly good rows skip them.
+        plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype in FLOATS and X.size > 0
         matches = plain and X.shape[1] == self.n_features_in_ and "feature_names_in_" not in state
-        if not (matches and np.isfinite(X).all()):
+        if not (matches and all_finite(X := np.ascontiguousarray(X))):
             X = validate_data(self, X, dtype=FLOATS, reset=False)
         rows: Array = X
         return rows

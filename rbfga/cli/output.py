@@ -1,6 +1,7 @@
 """Results go to standard output, and everything else to standard error."""
 
 import contextlib
+import functools
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -67,8 +68,8 @@ def check_outputs(
         check_destination(plot)
 
 
-@contextlib.contextmanager
-def announce_compiling() -> Iterator[None]:
+@functools.cache
+def _announcer() -> Any:
     from numba.core import event
 
     class Announcer(event.Listener):  # type: ignore[misc]
@@ -82,7 +83,14 @@ def announce_compiling() -> Iterator[None]:
         def on_end(self, _: Any) -> None:
             """Nothing more to say."""
 
-    with event.install_listener("numba:compile", Announcer()):
+    return Announcer()
+
+
+@contextlib.contextmanager
+def announce_compiling() -> Iterator[None]:
+    from numba.core import event
+
+    with event.install_listener("numba:compile", _announcer()):
         yield
 
 

@@ -179,9 +179,9 @@ class VectorQuantizer(
 
     def score(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia on `X`, so that higher is better."""
-        rows = self._inputs(X)
-        errors, weights = np.empty(len(rows)), sample_weights(sample_weight, len(rows))
         with limit_threads(self.n_jobs):
+            rows = self._inputs(X)
+            errors, weights = np.empty(len(rows)), sample_weights(sample_weight, len(rows))
             nearest(rows, self._codewords(), errors)
         return -float((errors * weights).sum())
 

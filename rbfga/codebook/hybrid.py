@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 
 from rbfga.evolution import Individual, Settings, Turn
-from rbfga.evolution.hybrid import Grain, HybridProblem
+from rbfga.evolution.hybrid import HybridProblem
 from rbfga.evolution.settings import Limits
 from rbfga.kernels import Array
 from rbfga.kernels.nearest import nearest
 
 from .data import CodebookData
-from .partition import Partition, seed_partition
+from .partition import Partition, drift, seed_partition
 
 _USUAL_WORK = 8e5  # About 1,300 points in the plane, with 100 codewords.
 _SURPLUS = 1.5  # A founder starts with this many codewords for each that it keeps.
 _TRIAL_SWEEPS = 2  # New codewords get these to gather samples before the merging judges them.
 _MOST_SWEEPS = 100
+_MANY_CHUNKS = 12
 _GOLDEN = 0.618034  # Its multiples spread evenly over [0, 1).
 
 
@@ -42,10 +43,8 @@ class HybridCodebookProblem(CodebookData, HybridProblem):
         return float(min(2, (_USUAL_WORK / self._work) ** 0.3))
 
     @property
-    def grain(self) -> Grain:
-        if self._work < 2**21:
-            return Grain.FINE
-        return Grain.COARSE if self._work > 2**25 else Grain.MEDIUM
+    def worth_threads(self) -> bool:
+        return self._work > 2**21
 
     @property
     def default_settings(self) -> Settings:
@@ -64,7 +63,7 @@ class HybridCodebookProblem(CodebookData, HybridProblem):
         patience = math.ceil(min(8, 2 + self.bounds[1] / 4) * self._effort**0.5)
         return Limits(n_generations=math.ceil(40 * self._effort), patience=patience, tolerance=1e-5)
 
-    def founder(self, number: int, turn: Turn) -> Individual:
+    def founder(self, number: int, leader: Individual | None, turn: Turn) -> Individual:
         low, high = self.bounds
         # Every third founder has the suggested size. The others spread over the range.
         spread = low + int(number * _GOLDEN % 1 * (high - low + 1))
@@ -74,7 +73,10 @@ class HybridCodebookProblem(CodebookData, HybridProblem):
         partition.shrink(size)
         if len(self.chunks) > 1:
             partition.settle(_MOST_SWEEPS, 2e-3)
-            partition = Partition(self.chunks, partition.codewords, size, turn.clock)
+            codewords = partition.codewords
+            if len(self.chunks) >= _MANY_CHUNKS:
+                codewords = drift(self.chunks, codewords, turn.clock)
+            partition = Partition(self.chunks, codewords, size, turn.clock)
         return self._settled(partition, size, 1e-4, turn, needed=number == 0)
 
     def child(

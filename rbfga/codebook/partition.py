@@ -94,6 +94,20 @@ class Partition:
         return costs
 
 
+def drift(chunks: Iterable[Samples], codewords: Array, clock: Clock) -> Array:
+    """Move the codewords after each chunk, and forget the earlier chunks ever more slowly.
+
+    On data without clear clusters, this one pass goes as far as dozens of sweeps.
+    """
+    means, masses = np.array(codewords, np.float64), np.zeros(len(codewords))
+    for number, chunk in enumerate(chunks):
+        masses *= number / (number + 24)
+        clusters.take_in(chunk, hartigan.assign(chunk, means), Clusters(means, masses, masses))
+        if clock.expired():
+            break
+    return means
+
+
 def seed_partition(chunk: Samples, size: int, rng: np.random.Generator, clock: Clock) -> Partition:
     """A rough partition into about `size` clusters, grown in rounds where the error is."""
     firsts = draw_indices(np.cumsum(chunk.weights, dtype=np.float64), rng, -(-size // 4))

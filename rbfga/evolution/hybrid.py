@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from enum import Enum, auto
 from typing import Any
 
 import numpy as np
@@ -17,14 +16,6 @@ from .settings import Settings
 from .workers import map_on_threads, serial_blas
 
 
-class Grain(Enum):
-    """How much work one individual is, which decides how threads share it."""
-
-    FINE = auto()  # So little that Python would spend the time switching: one thread.
-    MEDIUM = auto()  # A thread for each individual.
-    COARSE = auto()  # Likewise, but the first has all threads, to give an early result.
-
-
 class HybridProblem(Problem):
     """A GA whose every individual is improved by a local search."""
 
@@ -32,12 +23,18 @@ class HybridProblem(Problem):
     least_island = 4
 
     @property
-    def grain(self) -> Grain:
-        return Grain.MEDIUM
+    def n_scouts(self) -> int:
+        """The founders to make first: they give an early result, and a mark for the others."""
+        return 1
+
+    @property
+    def worth_threads(self) -> bool:
+        """Whether an individual is more work than Python's switching between threads."""
+        return True
 
     @abstractmethod
-    def founder(self, number: int, turn: Turn) -> Individual:
-        """That member of the first generation. The first one must not fail for lack of time."""
+    def founder(self, number: int, leader: Individual | None, turn: Turn) -> Individual:
+        """That member of the first generation, given the best scout. Number 0 must not fail."""
 
     @abstractmethod
     def child(
@@ -46,12 +43,17 @@ class HybridProblem(Problem):
         """An improved child; without a mother there is no crossover."""
 
     def populate(self, count: int, turn: Turn) -> Scored:
-        return self._make(self.founder, count, turn)
+        n_scouts = min(self.n_scouts, count)
+        scouts = self._make(lambda i, own: self.founder(i, None, own), range(n_scouts), turn)
+        leader = min(scouts, key=lambda scout: scout.error)
+        rest = self._make(lambda i, own: self.founder(i, leader, own), range(n_scouts, count), turn)
+        return _gather(scouts + rest)
 
     def adopt(self, start: Population, turn: Turn) -> Scored:
-        return self._make(
-            lambda i, own: self.child(start.individual(i), None, False, own), len(start), turn
-        )
+        def improved(i: int, own: Turn) -> Individual:
+            return self.child(start.individual(i), None, False, own)
+
+        return _gather(self._make(improved, range(len(start)), turn))
 
     def breed(self, parents: Population, select: Selector, count: int, turn: Turn) -> Scored:
         couples = select(turn.rng, 2 * count).reshape(count, 2)
@@ -63,19 +65,21 @@ class HybridProblem(Problem):
             other = parents.individual(mother) if crosses[i] and mother != father else None
             return self.child(parents.individual(father), other, bool(mutates[i]), own)
 
-        return self._make(child, count, turn)
+        return _gather(self._make(child, range(count), turn))
 
-    def _make(self, make: Callable[[int, Turn], Individual], count: int, turn: Turn) -> Scored:
-        streams = turn.rng.spawn(count)
+    def _make(
+        self, make: Callable[[int, Turn], Individual], numbers: range, turn: Turn
+    ) -> list[Individual]:
+        """Those that there is time for, each from its own random stream."""
+        streams = dict(zip(numbers, turn.rng.spawn(len(numbers)), strict=True))
 
         def in_time(i: int) -> Individual | None:
             late = i > 0 and turn.clock.expired()
             return None if late else make(i, replace(turn, rng=streams[i]))
 
-        with serial_blas(), limit_threads(1 if self.grain is Grain.FINE else None):
-            made = [in_time(0)] if turn.index == 0 and self.grain is Grain.COARSE else []
-            made += map_on_threads(in_time, range(len(made), count), turn.clock)
-        return _gather([individual for individual in made if individual is not None])
+        with serial_blas(), limit_threads(None if self.worth_threads else 1):
+            made = map_on_threads(in_time, numbers, turn.clock)
+        return [individual for individual in made if individual is not None]
 
 
 class LocalSearch(Problem):

@@ -93,19 +93,19 @@ class NetworkEstimator(EvolvingEstimator):
 
     def jacobian(self, X: ArrayLike) -> Array:
         """The derivative of each output with respect to each input, (rows, outputs, inputs)."""
-        rows = self._inputs(X)
         with limit_threads(self.n_jobs):
+            rows = self._inputs(X)
             return self.network_.jacobian(rows)
 
     def strongest_activation(self, X: ArrayLike) -> Array:
         """Each row's largest activation. Near 0, no unit speaks for it, only the linear term."""
-        rows = self._inputs(X)
         with limit_threads(self.n_jobs):
+            rows = self._inputs(X)
             return self.network_.strongest_activations(rows)
 
     def _outputs(self, X: ArrayLike) -> Array:
-        rows = self._inputs(X)
         with limit_threads(self.n_jobs):
+            rows = self._inputs(X)
             return self.network_.predict(rows)
 
     def _check_settings(self) -> None:

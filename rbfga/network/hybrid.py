@@ -62,9 +62,13 @@ class HybridNetworkProblem(NetworkData, HybridProblem):
 
     @cached_property
     def trainer(self) -> Trainer:
-        steps = round(_STEPS * min(16, self._growth**0.6))
+        steps = round(_STEPS * min(16, self._growth**0.5))
         effective_rows = len(self.rows) / np.square(self.weights).mean()
         return Trainer(Folds(self), steps, self._budget, effective_rows)
+
+    @property
+    def n_scouts(self) -> int:
+        return 2
 
     @property
     def default_settings(self) -> Settings:
@@ -90,11 +94,12 @@ class HybridNetworkProblem(NetworkData, HybridProblem):
         scores: Array = (errors + floor) * lengths ** (0.03 if self.classes else 0.01)
         return scores
 
-    def founder(self, number: int, turn: Turn) -> Individual:
+    def founder(self, number: int, leader: Individual | None, turn: Turn) -> Individual:
         norm, share, restraint, sharpness = recipes.founder(number, self.classes, turn.rng)
         wanted = max(share * self._affordable, 3, self.classes * self.n_outputs / 2)
         members = self._newcomers(self._allowed(norm), _rung(self.bounds, wanted), sharpness, turn)
-        return self._packed(self.trainer.raised(members, restraint, turn, needed=number == 0))
+        rival = leader and self.layout.unpack(leader)
+        return self._packed(self.trainer.raised(members, restraint, turn, rival, number == 0))
 
     def child(
         self, father: Individual, mother: Individual | None, mutate: bool, turn: Turn
@@ -108,9 +113,7 @@ class HybridNetworkProblem(NetworkData, HybridProblem):
             members = self._newcomers(norm, size, math.exp(turn.rng.uniform(-0.7, 1)), turn)
         else:
             members = self._inherited(parents, recipes.Recipe(norm, size, restraint), turn)
-        # A smaller child is worth finishing even if it is worse.
-        rival = parents[0] if size >= parents[0].size else None
-        family = self.trainer.raised(members, restraint, turn, needed=turn.index == 0, rival=rival)
+        family = self.trainer.raised(members, restraint, turn, parents[0], turn.index == 0)
         return self._packed(family)
 
     def _allowed(self, norm: int) -> int:

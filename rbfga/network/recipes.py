@@ -28,7 +28,7 @@ class Founder(NamedTuple):
 # Each suits one kind of table. The first two are quick, for runs with little time.
 _FOUNDERS = (
     Founder(DIAGONAL, 1 / 32, Restraint(2, 1, sparsity=1.2, duration=0.5)),  # Noisy.
-    Founder(FULL, 1 / 6, Restraint(0.03, 0.03, sparsity=0.5)),
+    Founder(FULL, 1 / 6, Restraint(0.01, 0.02, duration=0.55)),
     Founder(FULL, 1 / 3, Restraint(0.001, 0.002, duration=2.5)),  # Nearly free of noise.
     Founder(FULL, 1 / 2, Restraint(0.05, 1)),  # Smooth under noise.
     Founder(FULL, 2 / 3, Restraint(0.03, 0.003, 0.05, sparsity=0.7), 1.2),  # Rough.

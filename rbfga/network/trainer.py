@@ -12,6 +12,7 @@ from .training import Lesson, Restraint, train
 
 _SOLVING_ROWS = 4096
 _MARGIN = 0.06  # By how much a family may trail its rival half way through the folds.
+_FOUNDERS_MARGIN = 0.05  # Founders get more, to keep the first generation varied.
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,12 @@ class Trainer:
         members: list[Draft],
         restraint: Restraint,
         turn: Turn,
-        *,
+        rival: Family | None,
         needed: bool,
-        rival: Family | None = None,
     ) -> Family | None:
         """The trained family, or None if it trails `rival` or, unless `needed`, is too late."""
+        if rival and members[0].size < rival.size:  # A smaller family is of use even if worse.
+            rival = None
         folds, n_folds = self.folds, len(self.folds.training)
         per_row = restraint._replace(
             ridge=restraint.ridge / self.n_rows, smoothing=restraint.smoothing / self.n_rows
@@ -53,7 +55,9 @@ class Trainer:
             outputs.append(trained[-1].outputs(folds.held_out[fold]))
             loss, logit_factor = folds.mean_loss(outputs)
             losses.append(loss)
-            margin = _MARGIN * (n_folds / (fold + 1) - 1) ** 0.5
+            margin = _MARGIN * (n_folds / (fold + 1) - 1) ** 0.5 + _FOUNDERS_MARGIN * (
+                turn.index == 0
+            )
             trails = rival is not None and loss > rival.losses[fold] * (1 + margin)
             if trails or (turn.clock.expired() and not needed):
                 return None
