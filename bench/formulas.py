@@ -13,21 +13,25 @@ def _monomials(X, kind):
     return np.column_stack((squares, X, np.ones(len(X), X.dtype)))
 
 
+def _row_start(i, n):
+    """Row i of a full factor has its column j at this gene plus j."""
+    return n + i * n - i * (i + 1) // 2
+
+
 def _triangles(xp, blocks, n):
-    i, j = np.triu_indices(n)
-    genes, mask = np.zeros((n, n), int), np.zeros((n, n), "f4")
-    genes[i, j], mask[i, j] = n + np.arange(len(i)), 1
-    return blocks[..., genes] * xp.asarray(mask)
+    genes = xp.asarray([[_row_start(i, n) + j for j in range(n)] for i in range(n)])
+    return xp.triu(blocks[..., genes])
 
 
 def _coefficients(xp, blocks, n, kind):
     """What multiplies the monomials: (individuals, blocks, monomials)."""
     centres = blocks[..., :n]
     if kind == "full":
-        i, j = np.triu_indices(n)
+        pairs = [(i, j) for i in range(n) for j in range(i, n)]
+        flat = xp.asarray([i * n + j for i, j in pairs])
         factors = _triangles(xp, blocks, n)
         precisions = xp.swapaxes(factors, -1, -2) @ factors
-        squares = precisions[..., i, j] * xp.asarray(np.where(i == j, 1, 2).astype("f4"))
+        squares = (precisions + xp.triu(precisions, 1)).reshape(*blocks.shape[:2], -1)[..., flat]
         pulled = (precisions @ centres[..., None])[..., 0]
     else:
         squares = (
@@ -64,7 +68,7 @@ def direct(xp, kind, blocks, X, M, y):
     if kind == "diagonal":
         gaps = [gap * blocks[..., n + j, None] for j, gap in enumerate(gaps)]
     elif kind == "full":
-        starts = [n + i * n - i * (i + 1) // 2 for i in range(n)]
+        starts = [_row_start(i, n) for i in range(n)]
         gaps = [
             sum(gaps[j] * blocks[..., starts[i] + j, None] for j in range(i, n)) for i in range(n)
         ]

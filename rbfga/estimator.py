@@ -10,6 +10,7 @@ from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, Protocol, Self
 
+import joblib
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.callback import CallbackSupportMixin
@@ -86,6 +87,7 @@ class EvolvingEstimator(CallbackSupportMixin, BaseEstimator):  # type: ignore[mi
     def save(self, path: archive.PathLike) -> None:
         """Write the fitted model to a file, which `rbfga.load` opens."""
         check_is_fitted(self)
+        archive.check_writable(path)
         model_file.write(path, self)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -99,6 +101,10 @@ class EvolvingEstimator(CallbackSupportMixin, BaseEstimator):  # type: ignore[mi
 
     def _start(self, problem: Any, warm: bool) -> Population | None:
         """The fitted model if `warm`, or else `init`, as the start of a run."""
+        raise NotImplementedError
+
+    def _stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """The fitted state for a model file: JSON values, and arrays."""
         raise NotImplementedError
 
     # Fitting.
@@ -156,14 +162,21 @@ class EvolvingEstimator(CallbackSupportMixin, BaseEstimator):  # type: ignore[mi
             return int(self.random_state.integers(2**31))
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
+    def _free_settings(self) -> set[str]:
+        return _FREE_SETTINGS
+
+    def _fingerprint(self) -> Any:
+        """Of the fitted arrays, which a user may have replaced."""
+        return joblib.hash(self._stored()[1])
+
     def _identity(self, data: tuple[Any, ...]) -> dict[str, Any]:
         """The data and the settings that a run must keep in order to go on."""
         digest = hashlib.sha256()
-        for values in data:
+        for values in (*data, getattr(self.init, "units", 0)):
             digest.update(repr(np.shape(values)).encode())
             digest.update(np.ascontiguousarray(values, np.float64).data)
         params = model_file.stored_params(self)
-        steering = {name: params[name] for name in params.keys() - _FREE_SETTINGS}
+        steering = {name: params[name] for name in params.keys() - self._free_settings()}
         return {"estimator": type(self).__name__, "data": digest.hexdigest(), **steering}
 
     def _search(
@@ -179,8 +192,8 @@ class EvolvingEstimator(CallbackSupportMixin, BaseEstimator):  # type: ignore[mi
         store = None if checkpoint is None else Checkpoint(checkpoint, identity)
         run = store and store.load()
         warm = bool(self.warm_start and not run and self.__sklearn_is_fitted__())
-        if warm and vars(self).get("_paused", (None,))[0] == identity:
-            run = copy.deepcopy(self._paused[1])
+        if warm and vars(self).get("_paused", ())[:2] == (identity, self._fingerprint()):
+            run = copy.deepcopy(replace(self._paused[2], before_deadline=None))
         run = run or Run(self._seed())
 
         problem = make_problem(run.seed)
@@ -201,7 +214,7 @@ class EvolvingEstimator(CallbackSupportMixin, BaseEstimator):  # type: ignore[mi
                 self.__dict__.pop(name, None)
             self.__dict__.update(attributes)
             if self.warm_start:
-                self._paused: tuple[dict[str, Any], Run] = identity, run
+                self._paused: tuple[dict[str, Any], Any, Run] = identity, self._fingerprint(), run
 
         try:
             with fleet(problem, client) as sail:

@@ -1,4 +1,5 @@
 import os
+import signal
 
 # Before Numba is imported: check every index, and allow more threads than this machine may have.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
@@ -9,6 +10,8 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+# A background job inherits an ignored SIGINT, which the tests of Ctrl-C would wait for in vain.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

@@ -127,8 +127,9 @@ def test_millions_of_small_terms_after_a_large_one():
 
 
 @every_method
-def test_fewer_distinct_rows_than_codewords(method, rng):
-    X = np.tile(rng.normal(size=(9, 3)), (200, 1))
+@pytest.mark.parametrize("copies", [1, 200])
+def test_fewer_distinct_rows_than_codewords(method, copies, rng):
+    X = np.tile(rng.normal(size=(9, 3)), (copies, 1))
     with pytest.warns(ConvergenceWarning, match="only 9 distinct") as caught:
         model = VectorQuantizer(10, method=method).fit(X)
     assert (len(caught), model.inertia_, len(model.cluster_centers_)) == (1, 0, 10)

@@ -13,7 +13,7 @@ from rbfga.kernels import adam, gradient, simd
 from rbfga.kernels.kohonen import pull_winners
 from rbfga.kernels.nearest import distances, nearest
 from rbfga.kernels.sharing import count_distinct
-from rbfga.kernels.tiles import column_ranges, tile_rows, untile
+from rbfga.kernels.tiles import all_finite, column_ranges, tile_rows, untile
 from rbfga.kernels.ward import merge_cheapest
 from rbfga.network.draft import Draft, make_table
 from rbfga.network.least_squares import NormalEquations
@@ -58,6 +58,13 @@ def test_distinct_blocks_are_counted(rng):
     blocks, lengths = rng.integers(4, size=(50, 6, 3)).astype("f4"), rng.integers(1, 7, 50)
     live = blocks[np.arange(6) < lengths[:, None]]
     assert count_distinct(blocks, lengths) == len(np.unique(live, axis=0))
+
+
+@pytest.mark.parametrize("fault", [1e38, np.nan, -np.inf])
+def test_the_search_for_values_that_are_not_finite(fault):
+    values = np.ones((300_001, 3), "f4")
+    values[-1, -1] = fault
+    assert all_finite(values) == np.isfinite(fault)
 
 
 def test_tiles_hold_the_rows(rng):

@@ -1,5 +1,6 @@
 """Stopping, resuming, and running beside other threads and processes."""
 
+import itertools
 import os
 import shutil
 import signal
@@ -15,6 +16,7 @@ import pytest
 
 import rbfga
 from rbfga import RBFRegressor, VectorQuantizer
+from rbfga.evolution.clock import Clock
 from tests.samples import answers, data_for, every_method, python, quick, same_run, wave
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and fork")
@@ -50,6 +52,32 @@ def test_a_warm_start_goes_on(kind, method):
     )
     before = model.score(X, y)
     assert model.fit(X[1:], y[1:]).score(X, y) > before - 0.1 * abs(before)
+
+
+@pytest.mark.parametrize("method", ["genetic", "hybrid"])
+@pytest.mark.parametrize("n_islands", [1, 2])
+def test_a_run_that_ran_out_of_time_resumes_exactly(method, n_islands, tmp_path, monkeypatch):
+    X, y = wave()
+    settings = {
+        "n_islands": n_islands,
+        "migration_interval": 2,
+        "n_generations": 12,
+        "patience": None,
+        "n_jobs": 1,
+    }
+    whole, looks = quick(RBFRegressor, method, **settings).fit(X, y), itertools.count()
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            Clock, "expired", lambda _: next(looks) > (30 if method == "genetic" else 220)
+        )
+        assert (
+            1
+            < quick(RBFRegressor, method, **settings).fit(X, y, checkpoint=tmp_path / "run").n_iter_
+            < 13
+        )
+    assert same_run(
+        whole, quick(RBFRegressor, method, **settings).fit(X, y, checkpoint=tmp_path / "run")
+    )
 
 
 def test_a_checkpoint_refuses_other_data_or_settings(tmp_path):

@@ -52,6 +52,13 @@ VARIANTS = {
     "title": "House prices\n\n" + text(),
     "padded title": "House prices;;\n;;\n" + text(";"),
     "comments": "# a, b, c\n# d\n" + text(),
+    "a commented header": "# " + text(),
+    "units of measure": text().replace("\n", "\nm,,$\n", 1),
+    "row names from R": "".join(
+        f"{f'{i},' if i else ''}{line}\n" for i, line in enumerate(text().splitlines())
+    ),
+    "a minus sign": text().replace("-3", "−3"),
+    "windows-1252": text().encode("cp1252"),
     "sep line": "sep=;\n" + text(";"),
     "empty rows": "\n" + text(end="\n,,\n\n"),
     "trailing separators": text(end=",\n"),
@@ -117,12 +124,32 @@ def test_a_text_column_does_not_make_a_header(tmp_path):
         ("a,a,price\n1,2,3\n", "2 columns are called 'a'"),
         ("a,b\n1,2\n", "no column 'price'; the columns are a, b"),
         ("a\tprice\n1,234\t2\n5,678\t3\n", "decimals or thousands"),
+        ("a;price\n1;12.000\n", "decimals or thousands"),
+        ("a\tprice\n" + "1\t2\n" * 300 + "2,500\t3\n", "decimals or thousands"),
+        ("oops,1,2\n" + "3,4,5\n" * 3, "first row has numbers and 'oops'"),
         (bytes(range(256)) * 9, "not text"),
     ],
 )
 def test_a_fault_is_named(content, cause, tmp_path):
     with pytest.raises(ValueError, match=cause):
         load(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "n_rows"),
+    [
+        ("x\n1,5\n2,5\n", ["x"], 2),
+        ('x\n1\n""\n3\n', ["x"], 3),
+        ("M,,\nF,3,4\nM,1,1\nF,,\n", ["1", "2", "3"], 4),
+        ("400,410,kind\n" + "1,2,a\n3,4,b\n" * 3, ["400", "410", "kind"], 6),
+        (",0,1\n0,1.5,2.5\n1,3.5,4.5\n", ["column 1", "0", "1"], 2),
+        ("a,b\n1,2\nsum,3\n", ["a", "b"], 2),
+    ],
+)
+def test_no_row_is_lost_or_gained(content, names, n_rows, tmp_path):
+    (tmp_path / "t.csv").write_text(content)
+    table = read_table(tmp_path / "t.csv")
+    assert (table.names, len(table.frame)) == (names, n_rows)
 
 
 def test_an_oversized_file_is_refused(tmp_path, monkeypatch):

@@ -62,7 +62,9 @@ def experiment(
         plots.save(outcome.plot(), plot)
     summary = outcome.summary()
     lines = [
-        summary.to_string(index=False, float_format="{:.4g}".format, na_rep=""),
+        summary.to_string(index=False, float_format="{:.4g}".format, na_rep="")
+        if len(summary)
+        else "Every run failed.",
         f"The tables are in {folder}",
     ]
     report(lines, json.loads(summary.to_json(orient="records", double_precision=15)), as_json)

@@ -67,7 +67,7 @@ def fit(
 
     trial_checkpoint = checkpoint and checkpoint.with_name(f"{checkpoint.name}.holdout")
     check_outputs([data], [output, checkpoint, trial_checkpoint], plot)
-    reading = {name: settings.pop(name) for name in ("header", "decimal", "sheet")}
+    reading = {name: settings.pop(name) for name in options.READING}
     table = read_table(data, as_text=[*targets, *categorical], **reading)
     with blaming(data):
         dataset = Dataset.of(table, targets, task, ignore, categorical)

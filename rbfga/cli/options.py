@@ -42,9 +42,11 @@ def _assignment(text: str) -> tuple[str, Any]:
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
+READING = ("header", "decimal", "encoding", "sheet")
 reading = _all_of(
     click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--encoding", help="Of a text file that is not Unicode or Western European."),
     click.option("--sheet", help="The workbook's sheet.  [default: the first with data]"),
 )
 

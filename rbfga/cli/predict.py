@@ -31,7 +31,7 @@ def predict(
 
     from rbfga.io.encoding import Encoder
     from rbfga.io.models import load
-    from rbfga.io.tables import blaming, read_table
+    from rbfga.io.tables import blaming
 
     if output and as_json:
         raise click.UsageError("--json prints to standard output, and cannot go with --output")
@@ -44,9 +44,7 @@ def predict(
     encoder = vars(model).pop("preprocessor_", None) or Encoder.of_numbers(
         names, model.n_features_in_
     )
-    columns = encoder.columns if encoder.named else []
-    words = [column.name for column in columns if column.categories is not None]
-    table = read_table(data, expected=[column.name for column in columns], as_text=words, **reading)
+    table = _read_for(encoder, data, reading)
     with blaming(data):
         inputs, notes = encoder.encode(table)
 
@@ -62,11 +60,24 @@ def predict(
             n_far := (model.strongest_activation(inputs) < _FAR).sum()
         ):
             notes.append(f"{n_far} of {len(inputs)} rows lie far from every unit")
-    note(notes)
+    note([*table.gaps, *notes])
     if as_json:
         report([], frame.to_dict("records"), as_json)
     else:
         write_table(frame, output)
+
+
+def _read_for(encoder: Any, path: Path, reading: dict[str, Any]) -> Any:
+    from rbfga.io.tables import blaming, read_table
+
+    expected = [column.name for column in encoder.columns] if encoder.named else []
+    table = read_table(path, expected=expected, **reading)
+    with blaming(path):
+        pairs = zip(encoder.match(table), encoder.columns, strict=True)
+        words = [name for name, column in pairs if column.categories is not None]
+    if any(table.frame[name].dtype.kind in "iuf" for name in words):  # Codes such as 007.
+        return read_table(path, expected=expected, as_text=words, **reading)
+    return table
 
 
 def _output_names(model: Any, count: int) -> list[str]:

@@ -57,7 +57,7 @@ def quantize(
     if is_image and output is None:
         raise click.UsageError("an image needs --output, the new image to write")
     check_outputs([data], [output, codewords, labels, checkpoint], plot)
-    table_options = ("standardize", "ignore", "categorical", "header", "decimal", "sheet")
+    table_options = ("standardize", "ignore", "categorical", *options.READING)
     reading = {name: settings.pop(name) for name in table_options}
     model = options.configured(VectorQuantizer(), settings)
     source = _Image(data, output) if is_image else _Table(data, output, **reading)
@@ -104,7 +104,7 @@ class _Table:
             plan, left_out = Encoder.plan(self.original, (), ignored, text)
             self._encoder = plan.fit(self.original, standardize)
             self.rows, made_up = self._encoder.encode(self.original)
-        note([*left_out, *self._encoder.summary, *made_up])
+        note([*self.original.gaps, *left_out, *self._encoder.summary, *made_up])
 
     def finish(self, model: Any) -> tuple[Any, Any, float]:
         """Write the output, and give the codewords, the labels and their error."""

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from rbfga.archive import PathLike
-from rbfga.checks import check_choice, length_bounds, sample_weights
+from rbfga.checks import check_choice, check_memory, length_bounds, sample_weights
 from rbfga.estimator import EvolvingEstimator
 from rbfga.evolution import Population
 from rbfga.evolution.clock import Clock
@@ -84,8 +84,7 @@ class VectorQuantizer(
             bounds = length_bounds("n_clusters", self.n_clusters)
             rows = validate_data(self, X, dtype=FLOATS, order="C")
             weights = sample_weights(sample_weight, len(rows))
-            if len(rows) < bounds[0]:
-                raise ValueError(f"n_clusters={self.n_clusters} is more than n_samples={len(rows)}")
+            check_memory(f"a codebook of {bounds[0]:,}", 64 * bounds[0] * rows.shape[1])
             problem = self._problem(rows, weights, bounds)
             if self.max_time is not None:
                 clock.reserve(_labelling_time(problem))

@@ -25,12 +25,13 @@ _GOLDEN = 0.618034  # Its multiples spread evenly over [0, 1).
 
 class HybridCodebookProblem(CodebookData, HybridProblem):
     def _default_dtype(self) -> Any:
-        """float32, unless it blurs neighbouring rows: tight clusters far apart need float64."""
+        """float32, unless it would blur tight clusters far apart, or lose the lightest rows."""
         rows = self.scaled(self.typical_rows)
         probes, errors = rows[1::2], np.empty(len(rows) // 2)
         nearest(probes, rows[::2], errors)
         blurred = (errors > 0) & (errors < 1e-9 * np.square(probes).sum(axis=1) + 1e-24)
-        return np.float64 if blurred.sum() > 0.05 * len(probes) else np.float32
+        lopsided = self.weights.max() > 1e7 * self.weights.min()
+        return np.float64 if lopsided or blurred.sum() > 0.05 * len(probes) else np.float32
 
     @property
     def _work(self) -> int:

@@ -58,7 +58,7 @@ class Checkpoint:
             self.save(run)
 
     def save(self, run: Run) -> None:
-        began = time.monotonic()
+        run, began = run.before_deadline or run, time.monotonic()
         header = {
             "identity": self._identity,
             "seed": run.seed,

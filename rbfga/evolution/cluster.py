@@ -52,7 +52,7 @@ def fleet(problem: Problem, client: Any = None) -> Iterator[Fleet]:
         def sail(voyages: Sequence[Voyage]) -> list[Epoch]:
             return list(dask.gather([submit(dask, voyage, shared) for voyage in voyages]))
 
-        yield sail
+        yield Fleet(sail, is_remote=True)
 
 
 class _Sealed:

@@ -55,12 +55,18 @@ class Voyage:
         return Epoch(last, records, {n: new for n, new in champions.items() if len(new.blocks)})
 
 
-Fleet = Callable[[Sequence[Voyage]], list[Epoch]]
-"""Carries out voyages, here or on a cluster."""
+class Fleet(NamedTuple):
+    """Carries out voyages, here or on a cluster."""
+
+    sail: Callable[[Sequence[Voyage]], list[Epoch]]
+    is_remote: bool
 
 
 def local_fleet(problem: Problem) -> Fleet:
-    return lambda voyages: map_on_threads(lambda sail: sail(problem), voyages, voyages[0].clock)
+    def sail(voyages: Sequence[Voyage]) -> list[Epoch]:
+        return map_on_threads(lambda voyage: voyage(problem), voyages, voyages[0].clock)
+
+    return Fleet(sail, is_remote=False)
 
 
 def migrate(islands: Sequence[Generation]) -> None:

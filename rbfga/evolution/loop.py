@@ -50,7 +50,8 @@ def check_fits(problem: Problem, settings: Settings) -> None:
     """Refuse a run whose parents, children and scores would not fit in memory."""
     genome = problem.bounds[1] * problem.n_genes * problem.dtype.itemsize + 8 * problem.n_traits
     size = int(settings.population_size)
-    check_memory(f"a population of {size:,}", size * (5 * genome // 2 + 80))
+    needed = size * (5 * genome // 2 + 80) + problem.working_bytes
+    check_memory(f"a population of {size:,}, of up to {problem.bounds[1]:,} blocks each,", needed)
 
 
 @dataclass(frozen=True)

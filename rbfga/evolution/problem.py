@@ -60,6 +60,11 @@ class Problem(ABC):
         # Fewer than a group would share fewer blocks, so that is worth more memory.
         return max(2, 2**21 // (genes + 32), min(GROUP_BLOCKS // self.bounds[1], 2**25 // genes))
 
+    @property
+    def working_bytes(self) -> int:
+        """Roughly what making one individual takes."""
+        return self.bounds[1] * (512 + 80 * self.n_genes)
+
     @abstractmethod
     def populate(self, count: int, turn: Turn) -> Scored:
         """Make up to `count` individuals of the first generation."""
@@ -97,9 +102,10 @@ class Problem(ABC):
             raise ValueError(f"blocks must be (size, length, {self.n_genes}), not {blocks.shape}")
         if lengths.shape != blocks.shape[:1] or lengths.dtype.kind not in "iu":
             raise ValueError(f"lengths must be {len(blocks)} integers, one for each individual")
-        low, high = self.bounds[0], min(self.bounds[1], blocks.shape[1])
-        if lengths.min() < low or lengths.max() > high:
-            raise ValueError(f"every length must be from {low} to {high}")
+        low, high = self.bounds
+        if lengths.min() < low or lengths.max() > min(high, blocks.shape[1]):
+            raise ValueError(f"every length must be from {low} to {high}, and within the blocks")
+        blocks = blocks[:, :high]
         blocks, lengths = (
             np.require(blocks, self.dtype, ["C", "W"]),
             np.require(lengths, np.int64, ["C", "W"]),

@@ -27,10 +27,12 @@ class Run:
     champions: Champions = field(default_factory=dict)
     records: "array[float]" = field(default_factory=lambda: array("d"))
     progress: tuple[int, float] = (0, math.inf)  # The generation and score of the last real gain.
+    # The deadline may cut a generation short. From here, a run goes on as if it had none.
+    before_deadline: "Run | None" = None
 
     @property
     def generation(self) -> int:
-        return min((island.index for island in self.islands), default=-1)
+        return self.islands[0].index if self.islands else -1
 
     @property
     def latest(self) -> Record:
@@ -59,30 +61,34 @@ class Run:
         clock: Clock,
         start: Population | None,
     ) -> Iterator[None]:
-        """Evolve up to a limit, pausing after each generation or, with islands, each epoch."""
+        """Evolve up to a limit, pausing whenever all islands have come back."""
         interval = settings.migration_interval if settings.n_islands > 1 else 1
-        while not self.islands or not (self._is_over(limits) or clock.expired()):
-            until = min((self.generation // interval + 1) * interval, limits.n_generations)
+        stride = interval if fleet.is_remote else 1
+        while not self.islands or not (self._is_over(limits, interval) or clock.expired()):
+            until = min((self.generation // stride + 1) * stride, limits.n_generations)
             to_beat = {length: champion.error for length, champion in self.champions.items()}
-            epochs = fleet(
+            epochs = fleet.sail(
                 [
                     Voyage(settings, self.seed, number, clock, origin, until, to_beat)
                     for number, origin in enumerate(self.islands or [start] * settings.n_islands)
                 ]
             )
+            if any(epoch.last.index < until for epoch in epochs):
+                return  # Time ran out for some, and islands only go on together.
+            if clock.expired() and self.islands:
+                self.before_deadline = replace(self, records=self.records[:])
             self._absorb(epochs, interval, limits.tolerance)
             yield
 
-    def _is_over(self, limits: Limits) -> bool:
+    def _is_over(self, limits: Limits, interval: int) -> bool:
         idle = self.generation - self.progress[0]
-        stalled = limits.patience is not None and idle >= limits.patience
-        return stalled or self.generation >= limits.n_generations
+        # A cluster reports only at migrations, and a local run must end where it would.
+        stalled = limits.patience and idle >= limits.patience and self.generation % interval == 0
+        return bool(stalled) or self.generation >= limits.n_generations
 
     def _absorb(self, epochs: list[Epoch], interval: int, tolerance: float) -> None:
         islands = [epoch.last for epoch in epochs]
-        if len(islands) > 1 and all(
-            island.index and island.index % interval == 0 for island in islands
-        ):
+        if len(islands) > 1 and islands[0].index and islands[0].index % interval == 0:
             migrate(islands)
         champions = dict(self.champions)
         for epoch in epochs:

@@ -1,5 +1,6 @@
 """The data of an experiment: generated, bundled with scikit-learn, or read from a file."""
 
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,12 @@ def from_file(
     targets, ignored = ([str(name) for name in np.atleast_1d(names)] for names in (target, ignore))
     table = read_table(path, as_text=() if task == "quantization" else targets)
     with blaming(path):
-        if task != "quantization":
-            return Dataset.of(table, targets, task, ignored)
-        encoder, _ = Encoder.plan(table, ignored=[table.find(name) for name in ignored])
-        return encoder.fit(table).transform(table)
+        if task == "quantization":
+            encoder, notes = Encoder.plan(table, ignored=[table.find(name) for name in ignored])
+        else:
+            dataset = Dataset.of(table, targets, task, ignored)
+            encoder, notes, table = dataset.encoder, dataset.notes, dataset.table
+        inputs, made_up = encoder.fit(table).encode(table)
+    for note in notes + made_up:
+        warnings.warn(f"{path}: {note}", stacklevel=1)
+    return inputs if task == "quantization" else dataset

@@ -65,6 +65,7 @@ class Spec:
                 params,
                 estimator_for(source).get_params().keys() - _RESERVED,
             )
+            check_choice("method", params.get("method", "hybrid"), estimator_for(source)._methods)
         files = [Path(folder, about["path"]) for about in described.values() if "path" in about]
         return cls(data, settings, _seeds(spec.get("seeds", 10)), holdout, files)
 
@@ -125,6 +126,8 @@ def _settings(spec: dict[str, Any]) -> dict[str, dict[str, Any]]:
     settings = {}
     for name, own in (_tables("settings", spec.get("settings", {})) or {"": {}}).items():
         for values in itertools.product(*grid.values()):
+            if both := own.keys() & grid.keys():
+                raise ValueError(f"{min(both)!r} is set by both the grid and the setting {name!r}")
             point = dict(zip(grid, values, strict=True))
             label = " ".join([name, *(f"{key}={value}" for key, value in point.items())]).strip()
             params = {**defaults, **own, **point}

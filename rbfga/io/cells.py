@@ -22,6 +22,11 @@ def key(name: object) -> str:
     return " ".join(str(name).split()).casefold()
 
 
+def category(word: str) -> str:
+    """Likewise, but case is all that tells A from a, or AA from Aa."""
+    return word if len(set(word.casefold())) == 1 else key(word)
+
+
 def is_number(cell: str) -> bool:
     return _SPELT_NUMBER.fullmatch(cell.strip()) is not None
 
@@ -30,23 +35,22 @@ def is_word(cell: str) -> bool:
     return key(cell) not in _MISSING_NUMBERS and not is_number(cell)
 
 
-def decimal_mark(cells: Iterable[str], usual: str | None) -> str:
-    """The mark that these cells show, or the `usual` one where they could have either."""
-    doubtful = None
+def decimal_mark(cells: Iterable[str], european: bool) -> str:
+    """The mark that these cells show. Where they show none, `european` makes the comma usual."""
+    doubtful = {}
     for cell in filter(is_number, cells):
         digits = re.sub(r"[^\d.,]|[eE].*", "", cell)
         if not (marks := re.findall("[.,]", digits)):
             continue
-        if len(set(marks)) < len(marks) and len(set(marks)) == 1:
+        if len(marks) > 1 and len(set(marks)) == 1:
             return "." if marks[0] == "," else ","
         if len(marks) > 1 or not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
             return str(marks[-1])
-        doubtful = doubtful if marks[0] == "." else cell
-    if doubtful and not usual:
-        raise ValueError(
-            f"the comma in {doubtful!r} may mark decimals or thousands: give --decimal"
-        )
-    return usual if doubtful and usual else "."
+        doubtful[marks[0]] = cell
+    usual, unusual = (",", ".") if european else (".", ",")
+    if unusual in doubtful:
+        raise ValueError(f"{doubtful[unusual]!r} may have decimals or thousands: give --decimal")
+    return usual if doubtful else "."
 
 
 def words(column: pd.Series) -> pd.Series:
@@ -91,7 +95,9 @@ def are_dates(column: pd.Series) -> bool:
     if column.dtype.kind in "mM":
         return True
     some = words(column.head(200)).dropna().astype(str)
-    some = some.where(some.str.contains(r"\d+\D+\d|[A-Za-z]{3}\W+\d{4}"))
+    some = some.where(
+        some.str.contains(r"\d+\D+\d+\D+\d|\d:\d\d|^\d{4}\D+\d\d?$|[A-Za-z]{3}\W+\d{2}")
+    )
     return bool(
         pd.to_datetime(some, format="mixed", errors="coerce", utc=True).notna().mean() > 0.8
     )

@@ -56,6 +56,8 @@ class Dataset:
         else:
             raise ValueError("classification takes one target; several targets must all be numbers")
 
+        if not table.named:
+            notes.append("found no header, so the columns are numbered from 1")
         known = y.notna().all(axis=1).to_numpy()
         if not known.any():
             raise ValueError(f"the target {names[0]!r} is empty in every row")
@@ -108,12 +110,12 @@ class Dataset:
 
 
 def _labels(column: pd.Series) -> tuple[pd.DataFrame, list[str]]:
-    """Spellings of a word that differ only in case are one class. Single letters are not."""
+    """Spellings of a word that differ only in case are one class."""
     words = cells.words(column)
     spellings: dict[str, str] = {}
     merged = {}
     for word in words.value_counts().index:
-        merged[word] = spellings.setdefault(cells.key(word) if len(word) > 1 else word, word)
+        merged[word] = spellings.setdefault(cells.category(word), word)
     if len(spellings) > min(MAX_CLASSES, max(20, len(words) / 2)):
         raise ValueError(f"{column.name!r} has {len(spellings):,} values: too many for classes")
     changes = [f"{word!r} as {label!r}" for word, label in merged.items() if word != label]

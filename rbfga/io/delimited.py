@@ -6,63 +6,69 @@ import io
 import itertools
 import re
 import warnings
-from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
 from . import cells
-from .layout import WHITESPACE, Layout, find_layout, is_remark, split
+from .layout import WHITESPACE, Hints, Layout, find_layout, is_remark, split
 from .names import position_of, unique_names
 
 _LINES_TO_JUDGE = 200
+_TOTALS = ("total", "totals", "grand total")
 
 
-def parse(
-    text: str,
-    header: bool | None,
-    decimal: str | None,
-    expected: Collection[str],
-    as_text: Collection[str],
-) -> tuple[pd.DataFrame, bool, str]:
+def parse(text: str, hints: Hints) -> tuple[pd.DataFrame, bool, str]:
     """The cells, whether a header named them, and the decimal mark."""
     lines = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a").split("\n")
     filled = (number for number, line in enumerate(lines) if line.strip())
     judged = max(itertools.islice(filled, _LINES_TO_JUDGE), default=0) + 1
     try:
-        layout = _below_shape_line(lines, find_layout(lines[:judged], header, decimal, expected))
-        last = _end_of_data(lines, layout)
+        layout = _below_shape_line(lines, find_layout(lines[:judged], hints))
+        data = lines[layout.first_line : _end_of_data(lines, layout)]
+        decimal = hints.decimal or _decimal_mark(data, layout.separator)
     except csv.Error as error:
         raise ValueError(f"it is not a table: {error}") from error
-    names = unique_names(layout.names or [""] * layout.width)
-    verbatim = {}
-    for column in as_text:
-        with contextlib.suppress(
-            ValueError
-        ):  # The caller reports it, when it looks for the column.
+    given = layout.names or [""] * layout.width
+    names, verbatim = unique_names(given), {}
+    for column in hints.as_text:
+        with contextlib.suppress(ValueError):  # The caller will report it.
             verbatim[position_of(column, names)] = str
 
     # Blank lines stand in for what lies above, so that pandas counts lines as the file does.
-    body = [""] * layout.first_line + lines[layout.first_line : last]
-    frame = _read_body("\n".join(body), layout, verbatim)
+    frame = _read_body("\n" * layout.first_line + "\n".join(data), layout, decimal, verbatim)
     frame.index += 1
-    frame = frame.dropna(how="all")
+    is_empty = frame.isna().all(axis=1)
+    if layout.width == 1:  # This is how a lone empty cell is written.
+        is_empty &= ~frame.index.isin([row for row, line in enumerate(lines, 1) if line == '""'])
+    frame = frame[~is_empty]
     _check_widths(frame, lines, layout)
     frame = frame.iloc[:, : layout.width].set_axis(names, axis=1)
     # Separators at the ends of the lines make columns with no name and nothing in them.
-    given = layout.names or [""] * layout.width
     blank = [not given[j] and frame[name].isna().all() for j, name in enumerate(names)]
     if layout.names is None:
         blank[:-1] = [False] * (len(blank) - 1)
-    return frame.loc[:, ~np.array(blank)], layout.names is not None, layout.decimal
+    return frame.loc[:, ~np.array(blank)], layout.names is not None, decimal
 
 
-def _read_body(text: str, layout: Layout, dtypes: dict[int, type[str]]) -> pd.DataFrame:
+def _decimal_mark(lines: list[str], separator: str) -> str:
+    """Judged on the first lines, and on the first that may have a comma within a cell."""
+    sign = '"' if separator == "," else ","
+    telling = itertools.islice((line for line in lines if sign in line), _LINES_TO_JUDGE)
+    rows = (
+        row for line in (*lines[:_LINES_TO_JUDGE], *telling) for _, row in split([line], separator)
+    )
+    return cells.decimal_mark(itertools.chain.from_iterable(rows), european=separator == ";")
+
+
+def _read_body(
+    text: str, layout: Layout, decimal: str, dtypes: dict[int, type[str]]
+) -> pd.DataFrame:
     try:
         return pd.read_csv(
             io.BytesIO(text.encode()),
             sep=r"\s+" if layout.separator == WHITESPACE else layout.separator,
-            decimal=layout.decimal,
+            decimal=decimal,
             names=range(layout.width + 1),  # One to spare, to catch a row that is too long.
             index_col=False,
             dtype=dtypes,
@@ -110,15 +116,9 @@ def _end_of_data(lines: list[str], layout: Layout) -> int:
     end = len(lines)
     while end > layout.first_line:
         for _, row in split([lines[end - 1]], layout.separator):
-            is_total = cells.key(next(filter(None, row))).rstrip(":") in (
-                "total",
-                "totals",
-                "grand total",
-                "sum",
-            )
-            is_note = is_remark(row, layout.width) and not any(map(cells.is_number, row))
-            # In a narrow table, a word beside an empty cell is more likely a row than a note.
-            if not (is_total or (is_note and (layout.width > 2 or len(row) == 1))):
+            is_total = cells.key(next(filter(None, row))).rstrip(":") in _TOTALS
+            is_note = is_remark(row, layout) and not any(map(cells.is_number, row))
+            if not (is_total or is_note):
                 return end
             warnings.warn(
                 f"left out row {end}, below the table: {lines[end - 1][:40]!r}", stacklevel=1

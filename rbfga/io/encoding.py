@@ -114,13 +114,17 @@ class Encoder:
         return [f"text columns became an input for each category: {', '.join(words)}"] * bool(words)
 
     def transform(self, table: Any) -> Array:
+        if isinstance(table, np.ndarray) and table.dtype.kind in "iuf" and self.summary:
+            raise ValueError(
+                "the model needs a table with its text columns, not an array of numbers"
+            )
         return self.encode(table if isinstance(table, Table) else Table.of(table))[0]
 
     def encode(self, table: Table) -> tuple[Array, list[str]]:
         """The inputs, and a line on each thing that had to be made up."""
         check_memory("the encoded table", 16 * len(table.frame) * len(self.input_names))
         parts, filled, unknown = [], [], []
-        for column, name in zip(self.columns, self._match(table), strict=True):
+        for column, name in zip(self.columns, self.match(table), strict=True):
             if column.categories is None:
                 values = cells.numbers(table.frame[name], table.decimal)
                 if n_empty := int(values.isna().sum()):
@@ -131,7 +135,9 @@ class Encoder:
                     (values.fillna(column.fill).to_numpy()[:, None] - column.offset) / column.scale
                 )
             else:
-                parts.append(_one_hot(_categories(table.frame[name]), column.categories))
+                parts.append(
+                    _one_hot(_categories(table.frame[name], column.categories), column.categories)
+                )
                 if n_unknown := int((~parts[-1].any(axis=1)).sum()):
                     unknown.append(f"{name!r} ({n_unknown})")
         notes = [f"empty cells got the training median: {', '.join(filled)}"] * bool(filled)
@@ -146,7 +152,7 @@ class Encoder:
         scales, offsets = np.repeat([(c.scale, c.offset) for c in self.columns], counts, axis=0).T
         return pd.DataFrame(inputs * scales + offsets, columns=self.input_names)
 
-    def _match(self, table: Table) -> list[str]:
+    def match(self, table: Table) -> list[str]:
         """The table's name for each column: by name where both have names, or else by position."""
         if self.named and table.named:
             keys = {cells.key(name) for name in table.names}
@@ -173,10 +179,17 @@ class Encoder:
         return cls(**{**stored, "columns": [Column(**column) for column in stored["columns"]]})
 
 
-def _categories(column: pd.Series) -> pd.Series:
+def _categories(column: pd.Series, learnt: Collection[str] = ()) -> pd.Series:
     """Empty cells are a category of their own."""
+    by_key = {cells.key(word): word for word in learnt}
+
+    def known(word: str) -> str:
+        return word if word in learnt else by_key.get(cells.key(word), word)
+
     codes, words = pd.factorize(cells.words(column).fillna(""))
-    return pd.Series(np.array([cells.key(word) for word in words], object)[codes], dtype=object)
+    return pd.Series(
+        np.array([known(cells.category(word)) for word in words], object)[codes], dtype=object
+    )
 
 
 def _one_hot(words: pd.Series, categories: list[str]) -> Array:
@@ -203,7 +216,7 @@ def _kind(table: Table, name: str) -> str:
         return "it holds dates"
     if is_numeric(table, name, f"; mend it, or pass --categorical {name!r}"):
         values = cells.numbers(column, table.decimal).dropna()
-        unnamed_index = table.named and name == "1" and table.names.index(name) == 0
+        unnamed_index = table.named and name in ("1", "column 1") and table.names.index(name) == 0
         counts_rows = values.is_unique and (values % 1 == 0).all()
         if counts_rows and (_IDENTIFIER_NAME.fullmatch(name) or unnamed_index):
             return "it looks like an identifier"

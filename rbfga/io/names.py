@@ -8,7 +8,9 @@ from . import cells
 
 
 def unique_names(names: Sequence[str]) -> list[str]:
-    names = [name.strip() or str(position) for position, name in enumerate(names, 1)]
+    """A column with no name is called by its position, if that is free."""
+    spare = "column {}" if any(name.strip().isdigit() for name in names) else "{}"
+    names = [name.strip() or spare.format(position) for position, name in enumerate(names, 1)]
     for name, count in Counter(names).items():
         if count > 1:
             raise ValueError(f"{count} columns are called {name!r}")

@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import re
 import warnings
 import zipfile
 import zlib
@@ -20,10 +21,12 @@ from rbfga.extras import require
 
 from . import cells
 from .delimited import parse
+from .layout import Hints
 from .names import position_of, unique_names
 
 MAX_TEXT_BYTES = 2**31
 _MEMORY_PER_BYTE = 8
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,13 @@ class Table:
         """The name of a column given by name, or by position from 1 or from -1."""
         return self.names[position_of(column, self.names)]
 
+    @property
+    def gaps(self) -> list[str]:
+        """A note on the empty rows that were skipped, for outputs that go row by row."""
+        rows = self.frame.index
+        count = rows[-1] - rows[0] + 1 - len(rows)
+        return [f"skipped {count} empty rows, which get no row of output"] * bool(count)
+
     def take(self, rows: Any) -> Self:
         return replace(self, frame=self.frame.iloc[rows])
 
@@ -73,6 +83,7 @@ def read_table(
     header: bool | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     expected: Collection[str] = (),
     as_text: Collection[str] = (),
 ) -> Table:
@@ -87,8 +98,12 @@ def read_table(
         elif suffix == ".npy":
             table = _read_array(path)
         else:
-            text = _sheet_as_text(path, sheet) if suffix in (".xlsx", ".xlsm") else _decode(path)
-            table = Table(*parse(text, header, decimal, {*expected, *as_text}, as_text))
+            text = (
+                _sheet_as_text(path, sheet)
+                if suffix in (".xlsx", ".xlsm")
+                else _decode(path, encoding)
+            )
+            table = Table(*parse(text, Hints(header, decimal, as_text, expected)))
         if table.frame.empty:
             raise ValueError("it holds no rows of data")
         return table
@@ -109,7 +124,15 @@ def _read_parquet(path: PathLike) -> Table:
     with Path(path).open("rb") as file:
         about = require("pyarrow.parquet", "parquet").read_metadata(file)
         check_memory("it", 24 * about.num_rows * about.num_columns)
-        return Table.of(pd.read_parquet(file))
+        frame = pd.read_parquet(file)
+    nested = [
+        name
+        for name in frame.columns[frame.dtypes == np.dtype(object)]
+        if not frame[name].map(pd.api.types.is_scalar).all()
+    ]
+    if nested:
+        warnings.warn(f"left out {', '.join(map(repr, nested))}: the cells are lists", stacklevel=1)
+    return Table.of(frame.drop(columns=nested))
 
 
 def _read_array(path: PathLike) -> Table:
@@ -134,7 +157,12 @@ def _sheet_as_text(path: PathLike, sheet: str | None) -> str:
         raise ValueError("it is not an xlsx workbook, or is damaged") from error
     if len(book.sheet_names) > 1 and sheet is None:
         warnings.warn(f"read the sheet {name!r}; --sheet chooses another", stacklevel=1)
-    return str(frame.to_csv(index=False, header=False))
+    return str(frame.map(_unmistakable).to_csv(index=False, header=False))
+
+
+def _unmistakable(cell: Any) -> Any:
+    """A number with three decimals gets a fourth, so that they cannot pass for thousands."""
+    return f"{cell}0" if isinstance(cell, float) and re.search(r"\.\d{3}$", str(cell)) else cell
 
 
 def _check_size(n_bytes: int) -> None:
@@ -143,7 +171,7 @@ def _check_size(n_bytes: int) -> None:
     check_memory("it", _MEMORY_PER_BYTE * n_bytes)
 
 
-def _decode(path: PathLike) -> str:
+def _decode(path: PathLike, encoding: str | None) -> str:
     _check_size(Path(path).stat().st_size)
     if Path(path).suffix.lower() == ".gz":
         try:
@@ -154,7 +182,11 @@ def _decode(path: PathLike) -> str:
         _check_size(len(data))
     else:
         data = Path(path).read_bytes()
-    text = charset_normalizer.from_bytes(data).best()
-    if text is None:
-        raise ValueError("it is not text, xlsx, Parquet or .npy")
-    return str(text)
+    readings = charset_normalizer.from_bytes(
+        data, threshold=1, cp_isolation=[encoding] if encoding else _ENCODINGS
+    )
+    # Text that is valid UTF-8 is UTF-8, however odd its symbols look.
+    text = str(min(readings, key=lambda reading: reading.encoding != "utf_8", default="\0"))
+    if "\0" in text:
+        raise ValueError("it is not text, xlsx, Parquet or .npy; for other text, give --encoding")
+    return text

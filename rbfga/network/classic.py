@@ -39,6 +39,10 @@ class _OneNetwork(NetworkData, LocalSearch):
         self.n_traits = (n + 1) * m
         self.sizes = size_ladder(self.bounds)
 
+    @property
+    def working_bytes(self) -> int:
+        return super().working_bytes + 40 * (self.bounds[1] + self.n_inputs) ** 2
+
     @cached_property
     def table(self) -> Table:
         order = np.random.default_rng(self.seed).permutation(len(self.rows))

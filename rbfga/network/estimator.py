@@ -1,5 +1,6 @@
 """What the network regressor and classifier share."""
 
+import warnings
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -132,12 +133,16 @@ class NetworkEstimator(EvolvingEstimator):
             }
             options["quantizer"] = VectorQuantizer(method=self.quantizer, **settings)
 
+        size = self.n_units
+        if self.warm_start and size == "auto" and self.method != "hybrid":
+            size = getattr(self, "n_units_", size)
+
         def problem(seed: int) -> Any:
             kind = self._methods[self.method]
             return kind(
                 rows,
                 targets,
-                self.n_units,
+                size,
                 self.norm,
                 classes=is_classifier(self),
                 seed=seed,
@@ -152,7 +157,23 @@ class NetworkEstimator(EvolvingEstimator):
 
     def _start(self, problem: NetworkData, warm: bool) -> Population | None:
         given = self.network_ if warm else self.init
-        return None if given is None else problem.encode([given])
+        if given is None:
+            return None
+        start, (low, high) = problem.encode([given]), problem.bounds
+        if not low <= len(given.units) <= high:
+            source = "the fitted network" if warm else "init"
+            raise ValueError(
+                f"{source} has {len(given.units)} units, but n_units allows {low} to {high}"
+            )
+        if self.method == "genetic" and given.coef.any():
+            warnings.warn(
+                "the published network has no linear term, so the start loses its own", stacklevel=2
+            )
+        return start
+
+    def _free_settings(self) -> set[str]:
+        quantizers = {"n_generations", "patience"} if self.method == "three_step" else set()
+        return super()._free_settings() - quantizers
 
     def _attributes(self, problem: NetworkData, run: Run, X: Array) -> dict[str, Any]:
         def decode(individual: Individual) -> Fitted:

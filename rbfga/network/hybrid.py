@@ -67,6 +67,10 @@ class HybridNetworkProblem(NetworkData, HybridProblem):
         return Trainer(Folds(self), steps, self._budget, effective_rows)
 
     @property
+    def working_bytes(self) -> int:
+        return super().working_bytes + 40 * (2 * self.bounds[1] + self.n_inputs) ** 2
+
+    @property
     def n_scouts(self) -> int:
         return 2
 
