@@ -7,7 +7,7 @@ from scipy.stats import gmean
 from bench.cases import KINDS
 from bench.tools import arithmetic_peak, table
 
-SCORING_PEERS = ("jax_product", "jax_direct", "numpy", "faiss")
+SCORING_PEERS = ("jax", "numpy", "faiss")
 
 
 def pytest_terminal_summary(terminalreporter, config):

@@ -23,7 +23,7 @@ def _triangles(xp, blocks, n):
     return xp.triu(blocks[..., genes])
 
 
-def _coefficients(xp, blocks, n, kind):
+def coefficients(xp, blocks, n, kind):
     """What multiplies the monomials: (individuals, blocks, monomials)."""
     centres = blocks[..., :n]
     if kind == "full":
@@ -49,7 +49,12 @@ def arrays(X, y, kind):
 
 def product(xp, kind, blocks, X, M, y):
     """One matrix product gives every quadratic form."""
-    terms, weights = _coefficients(xp, blocks, len(X), kind), blocks[..., -1]
+    return from_coefficients(
+        xp, kind, coefficients(xp, blocks, len(X), kind), blocks[..., -1], M, y
+    )
+
+
+def from_coefficients(xp, kind, terms, weights, M, y):
     forms = (terms.reshape(-1, terms.shape[-1]) @ M).reshape(*terms.shape[:2], -1)
     if kind == "codebook":
         return xp.amin(forms, 1).sum(-1)

@@ -1,5 +1,6 @@
 """Other libraries' ways to score and to evolve a population, in float32 on all cores."""
 
+import itertools
 import os
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -16,87 +17,102 @@ from threadpoolctl import ThreadpoolController
 from bench import formulas
 from bench.tools import best_time
 
+_PIECE_ROWS = 2000
 POOL = ThreadPoolExecutor(os.cpu_count())
 BLAS = ThreadpoolController()
 
 
-def _fastest(jobs):
-    """A peer gets the best of its settings. Each is tried once."""
-    return min(jobs, key=partial(best_time, repeats=1))
+def _pieces(case):
+    """The data in pieces of rows, which keep the matrix of forms in cache."""
+    X, y = case.data()
+    count = max(1, case.n_rows // _PIECE_ROWS)
+    return [
+        formulas.arrays(*piece, case.kind)
+        for piece in zip(np.split(X, count), np.split(y, count), strict=True)
+    ]
 
 
-def _chunk_sizes(case, length):
-    """Individuals at a time, so that the forms stay in cache or nearly so."""
-    divisors = [size for size in range(1, case.size + 1) if case.size % size == 0]
-    wanted = (values / (length * case.n_rows) for values in (2**17, 2**20, 2**23))
-    return {min(divisors, key=lambda size: abs(np.log(size / target))) for target in wanted}
+def _chunk_sizes(case):
+    """Individuals at a time."""
+    return (5, 25) if case.n_rows > _PIECE_ROWS or case.size == 50 else (25, 100)
 
 
-def _jax(form, case, blocks):
-    data = [jnp.asarray(array) for array in formulas.arrays(*case.data(), case.kind)]
-    score = jax.jit(
-        lambda chunks, *data: jax.lax.map(lambda one: form(jnp, case.kind, one, *data), chunks)
+def _tuned(make, case, blocks, settings):
+    """With the best of its settings, (chunk size, threaded), as tried on a part of the work."""
+    part = case._replace(n_rows=min(case.n_rows, 10_000))
+    some = blocks[: 50 if case.n_rows > _PIECE_ROWS else 1000]
+    best = min(settings, key=lambda setting: best_time(make(part, some, *setting), repeats=2))
+    return make(case, blocks, *best)
+
+
+def _jax(case, blocks, size, threaded):
+    """XLA may leave cores idle, so the population is also tried split among threads."""
+    pieces = [jnp.stack(arrays) for arrays in zip(*_pieces(case), strict=True)]
+
+    @jax.jit
+    def score(chunks, pieces):
+        def errors(chunk):
+            terms = formulas.coefficients(jnp, chunk, case.n_inputs, case.kind)
+            on_piece = partial(formulas.from_coefficients, jnp, case.kind, terms, chunk[..., -1])
+            return jax.lax.map(lambda piece: on_piece(*piece[1:]), pieces).sum(0)
+
+        return jax.lax.map(errors, chunks)
+
+    chunks = blocks.reshape(-1, size, *blocks.shape[1:])
+    parts = [
+        jnp.asarray(part)
+        for part in np.array_split(chunks, os.cpu_count() if threaded else 1)
+        if len(part)
+    ]
+    each = POOL.map if threaded else map
+    return lambda: np.concatenate(
+        list(each(lambda part: np.asarray(score(part, pieces)), parts)), axis=None
     )
 
-    def job(size):
-        # XLA may leave cores idle, so the population is also tried split among threads.
-        chunks = blocks.reshape(-1, size, *blocks.shape[1:])
-        whole = jnp.asarray(chunks)
-        parts = [jnp.asarray(part) for part in np.array_split(chunks, os.cpu_count()) if len(part)]
-        yield lambda: np.asarray(score(whole, *data)).ravel()
-        yield lambda: np.concatenate(
-            list(POOL.map(lambda part: np.asarray(score(part, *data)), parts)), axis=None
+
+def numpy_scorer(case, size, threaded=True):
+    pieces = _pieces(case)
+
+    def errors(chunk):
+        terms = formulas.coefficients(np, chunk, case.n_inputs, case.kind)
+        return sum(
+            formulas.from_coefficients(np, case.kind, terms, chunk[..., -1], M, y)
+            for _, M, y in pieces
         )
-
-    return _fastest([one for size in _chunk_sizes(case, blocks.shape[1]) for one in job(size)])
-
-
-def numpy_scorer(case, size):
-    data = formulas.arrays(*case.data(), case.kind)
 
     def score(blocks):
         chunks = [blocks[first : first + size] for first in range(0, len(blocks), size)]
-        with BLAS.limit(limits=1):
-            return np.concatenate(
-                list(POOL.map(lambda one: formulas.product(np, case.kind, one, *data), chunks))
-            )
+        with BLAS.limit(limits=1 if threaded else None):
+            return np.concatenate(list((POOL.map if threaded else map)(errors, chunks)))
 
     return score
 
 
-def numpy(case, blocks):
-    sizes = _chunk_sizes(case, blocks.shape[1])
-    return _fastest([partial(numpy_scorer(case, size), blocks) for size in sizes])
+def _numpy(case, blocks, size, threaded):
+    return partial(numpy_scorer(case, size, threaded), blocks)
 
 
-def with_faiss(case, blocks):
+def _faiss(case, blocks, _, threaded):
     X = case.data()[0]
 
-    def error(codewords):
-        return faiss.knn(X, codewords, 1)[0].sum()
+    def errors(some):
+        faiss.omp_set_num_threads(1 if threaded else os.cpu_count())
+        return [faiss.knn(X, codewords, 1)[0].sum() for codewords in some]
 
-    def alone(some):
-        faiss.omp_set_num_threads(1)
-        return [error(codewords) for codewords in some]
-
-    return _fastest(
-        [
-            lambda: np.array([error(one) for one in blocks]),
-            lambda: np.concatenate(list(POOL.map(alone, np.array_split(blocks, os.cpu_count())))),
-        ]
-    )
+    parts = np.array_split(blocks, os.cpu_count())
+    return lambda: np.concatenate(list((POOL.map if threaded else map)(errors, parts)))
 
 
-SCORERS = {
-    "jax_product": partial(_jax, formulas.product),
-    "jax_direct": partial(_jax, formulas.direct),
-    "numpy": numpy,
-    "faiss": with_faiss,
-}
+SCORERS = {"jax": _jax, "numpy": _numpy, "faiss": _faiss}
+
+
+def scoring_job(who, case, blocks):
+    sizes = [1] if who == "faiss" else _chunk_sizes(case)
+    return _tuned(SCORERS[who], case, blocks, list(itertools.product(sizes, (False, True))))
 
 
 def _fitness(case, shape):
-    score = numpy_scorer(case, sorted(_chunk_sizes(case, shape[1]))[0])
+    score = numpy_scorer(case, _chunk_sizes(case)[0])
     return lambda genomes: score(np.asarray(genomes, "f4").reshape(-1, *shape[1:]))
 
 

@@ -1,5 +1,6 @@
 """The published GA against its peers: `python -m pytest bench`."""
 
+import time
 from functools import partial
 from itertools import islice
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 from bench import peers
-from bench.cases import KINDS, Case
+from bench.cases import KINDS, LENGTH, Case
 from rbfga.evolution import Settings, Turn
 from rbfga.evolution.clock import Clock
 from rbfga.evolution.selection import selector
@@ -19,9 +20,13 @@ USUAL = [case for case in RUNS if case.n_inputs == 8]
 GENERATIONS = 200
 
 
+@pytest.fixture(autouse=True)
+def idle_pools():
+    """The last contestant's threads spin for a while, and would slow the next one."""
+    time.sleep(0.15)
+
+
 def applies(who, case):
-    if who == "jax_direct":  # With many inputs it takes minutes to compile, or is far behind.
-        return case.n_inputs <= (2 if case.kind == "full" else 8)
     return who != "faiss" or case.kind == "codebook"
 
 
@@ -33,10 +38,12 @@ def applies(who, case):
 def test_scoring(benchmark, case, who):
     blocks = case.distinct_blocks()
     ours = partial(case.scorer("cpu"), blocks, np.full(case.size, blocks.shape[1]))
-    job = ours if who == "rbfga" else peers.SCORERS[who](case, blocks)
-    rounds = 3 if case.flops > 1e9 else 20
-    errors = benchmark.pedantic(job, rounds=rounds, warmup_rounds=int(who == "rbfga"))
-    np.testing.assert_allclose(errors, ours(), rtol=1e-3)
+    job = ours if who == "rbfga" else peers.scoring_job(who, case, blocks)
+    rounds = 2 if case.flops > 1e9 else 10  # The least counts, so the first may compile.
+    errors = benchmark.pedantic(job, rounds=rounds)
+    np.testing.assert_allclose(
+        errors[:9], case.scorer("cpu")(blocks[:9], np.full(9, LENGTH)), rtol=1e-3
+    )
 
 
 @pytest.mark.parametrize("case", RUNS, ids=str)

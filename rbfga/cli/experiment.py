@@ -27,7 +27,7 @@ from .output import check_outputs, note, report
     "--jobs", "n_jobs", type=click.IntRange(1), help="Runs at a time.  [default: all cores]"
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-@click.option("--plot", type=options.OUTPUT, help="Draw convergence bands in this picture.")
+@click.option("--plot", type=options.OUTPUT, help="[default: convergence.png in the folder]")
 @click.option("--quiet", "-q", is_flag=True, help="Show no progress bar.")
 @options.as_json
 def experiment(
@@ -58,14 +58,16 @@ def experiment(
         f"{run.data}, {run.setting}, seed {run.seed} failed: {run.failure}"
         for run in failed.itertuples()
     )
-    if plot:
-        plots.save(outcome.plot(), plot)
+    try:
+        plots.save(outcome.plot(), plot or folder / "convergence.png")
+    except ImportError as error:
+        note([f"drew no picture: {error}"])
     summary = outcome.summary()
     lines = [
         summary.to_string(index=False, float_format="{:.4g}".format, na_rep="")
         if len(summary)
         else "Every run failed.",
-        f"The tables are in {folder}",
+        f"The results are in {folder}",
     ]
     report(lines, json.loads(summary.to_json(orient="records", double_precision=15)), as_json)
     return int(len(failed) > 0)

@@ -1,6 +1,7 @@
 """Islands on a Dask cluster."""
 
 import contextlib
+import itertools
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -30,14 +31,23 @@ def share(client: Any, data: Any) -> Any:
 
     Scattered data would be lost with the workers that hold it. The scheduler keeps a task's input.
     """
-    return submit(client, _unwrap, _Sealed(data))
+    return submit(client, [(_unwrap, _Sealed(data))])[0]
 
 
-def submit(client: Any, job: Callable[..., Any], *args: Any) -> Any:
-    """Start `job(*args)` as a task that uses one thread, as Dask expects of a task."""
+def submit(client: Any, calls: Sequence[tuple[Callable[[Any], Any], Any]]) -> list[Any]:
+    """Start each `job(argument)` as a task that uses one thread, as Dask expects of a task."""
+    # Left alone, Dask piles the tasks on the worker that got the data first.
+    threads: list[Any] = [
+        [worker] for worker, count in client.nthreads().items() for _ in range(count)
+    ]
+    places = itertools.cycle(threads or [None])
+    options = {"pure": False, "allow_other_workers": bool(threads)}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        return client.submit(_on_one_thread, _Sealed(job), *args, pure=False)
+        return [
+            client.submit(_on_one_thread, _Sealed(job), argument, workers=next(places), **options)
+            for job, argument in calls
+        ]
 
 
 @contextlib.contextmanager
@@ -50,7 +60,7 @@ def fleet(problem: Problem, client: Any = None) -> Iterator[Fleet]:
         shared = share(dask, problem)
 
         def sail(voyages: Sequence[Voyage]) -> list[Epoch]:
-            return list(dask.gather([submit(dask, voyage, shared) for voyage in voyages]))
+            return list(dask.gather(submit(dask, [(voyage, shared) for voyage in voyages])))
 
         yield Fleet(sail, is_remote=True)
 
@@ -66,6 +76,6 @@ def _unwrap(sealed: _Sealed) -> Any:
     return sealed.value
 
 
-def _on_one_thread(job: _Sealed, *args: Any) -> Any:
+def _on_one_thread(job: _Sealed, argument: Any) -> Any:
     with limit_threads(1), serial_blas():
-        return job.value(*args)
+        return job.value(argument)

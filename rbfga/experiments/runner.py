@@ -116,10 +116,8 @@ def _on_cluster(plan: Spec, jobs: Jobs, client: Any) -> Iterator[tuple[Path, dic
             data: cluster.share(dask, plan.data[data])
             for data in {data for data, _ in jobs.values()}
         }
-        paths = {
-            cluster.submit(dask, trial.run, shared[data]): path
-            for path, (data, trial) in jobs.items()
-        }
+        futures = cluster.submit(dask, [(trial.run, shared[data]) for data, trial in jobs.values()])
+        paths = dict(zip(futures, jobs, strict=True))
         for future in distributed.as_completed(paths, loop=dask.loop):
             path = paths.pop(future)
             try:

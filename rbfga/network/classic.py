@@ -94,11 +94,11 @@ class ThreeStepProblem(_OneNetwork):
     def begin(self, turn: Turn) -> Individual:
         rows = self.scaled(self.rows)
         size = self.sizes[turn.index % len(self.sizes)]
-        return self._complete(self._centres(rows, size, turn), rows)
+        return self._complete(self._centres(rows, size, turn), rows, turn)
 
     def advance(self, current: Individual, turn: Turn) -> Individual:
         if turn.index == 0:  # The user gave the centres.
-            return self._complete(self.network(current).centers, self.scaled(self.rows))
+            return self._complete(self.network(current).centers, self.scaled(self.rows), turn)
         return self.begin(turn)
 
     def _centres(self, rows: Array, size: int, turn: Turn) -> Array:
@@ -113,7 +113,7 @@ class ThreeStepProblem(_OneNetwork):
         centres: Array = quantizer.fit(rows, sample_weight=self.weights).cluster_centers_
         return centres
 
-    def _complete(self, centres: Array, rows: Array) -> Individual:
+    def _complete(self, centres: Array, rows: Array, turn: Turn) -> Individual:
         gaps = np.sort(distances(centres, centres), axis=1)[:, 1:3]
         spacing = gaps.mean(axis=1) if gaps.any() else np.full(len(centres), self.n_inputs**0.5)
         spacing = np.maximum(spacing, 0.1 * spacing.mean())
@@ -130,7 +130,7 @@ class ThreeStepProblem(_OneNetwork):
         best, _ = min(
             (self._solved(draft, self.sample) for draft in drafts), key=lambda pair: pair[1]
         )
-        return self._scored(self._solved(best, self.table)[0])
+        return self._scored(best if turn.clock.expired() else self._solved(best, self.table)[0])
 
     def _factors(self, centres: Array, rows: Array) -> Array:
         """Each unit takes its cell's shape: the inverse covariance, shrunk half way to round."""
