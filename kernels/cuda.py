@@ -13,7 +13,7 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
-from numba import cuda
+from numba import config, cuda
 
 from . import Array, units
 from .jit import launches
@@ -119,7 +119,7 @@ def _kernels(dtype: str, n: int, m: int, norm: int, depth: int) -> tuple[Any, An
     real = np.dtype(dtype).type
     # Here fast math means the hardware's float32 exponential, which is good to 1e-6.
     jit = functools.partial(cuda.jit, fastmath=real is np.float32)
-    device = jit(device=True, forceinline=True)
+    device = jit(device=True, **({} if config.ENABLE_CUDASIM else {"forceinline": True}))
     formulas = _formulas(real, n, device)
     activation, squared_distance = formulas["activation"], formulas["squared_distance"]
     n_results, width = max(m, 1), _THREADS * depth

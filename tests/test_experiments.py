@@ -128,23 +128,19 @@ def test_islands_are_the_same_on_a_cluster(client, kind, method):
     assert np.array_equal(answers(here, X), answers(there, X))
 
 
-def test_the_data_goes_to_each_worker_once(client, monkeypatch):
-    submitted, submit = [], client.submit
-    monkeypatch.setattr(
-        client,
-        "submit",
-        lambda *args, **options: (
-            submitted.append(len(pickle.dumps(args))) or submit(*args, **options)
-        ),
-    )
-    X, before = (
-        wave(50_000)[0],
-        client.run(lambda dask_worker: dask_worker.state.transfer_incoming_count_total),
-    )
+def test_tasks_carry_no_data_and_none_stays_behind(client, monkeypatch):
+    sizes, submit = [], client.submit
+
+    def measured(task, **options):
+        sizes.append(len(pickle.dumps(task)))
+        return submit(task, **options)
+
+    monkeypatch.setattr(client, "submit", measured)
+    X = wave(50_000)[0]
     quick(VectorQuantizer, "genetic", n_islands=4, migration_interval=1).fit(X, client=client)
-    after = client.run(lambda dask_worker: dask_worker.state.transfer_incoming_count_total)
-    assert sum(size > X.nbytes for size in submitted) == 1
-    assert sum(after.values()) - sum(before.values()) <= 1
+    assert len(sizes) == 4 * 11
+    assert max(sizes) < X.nbytes / 100
+    assert "rbfga" not in str(client.run(lambda dask_worker: list(dask_worker.plugins)))
 
 
 @posix

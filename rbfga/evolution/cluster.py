@@ -1,7 +1,7 @@
-"""Islands on a Dask cluster."""
+"""Running jobs on a Dask cluster."""
 
 import contextlib
-import itertools
+import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -13,6 +13,9 @@ from .islands import Epoch, Fleet, Voyage, local_fleet
 from .problem import Problem
 from .workers import serial_blas
 
+Job = Callable[[Any], Any]
+"""Takes the shared data."""
+
 
 @contextlib.contextmanager
 def connect(client: Any) -> Iterator[Any]:
@@ -20,34 +23,28 @@ def connect(client: Any) -> Iterator[Any]:
     if isinstance(client, str):
         with require("distributed", "cluster").Client(client, set_as_default=False) as own:
             yield own
-    elif hasattr(client, "submit"):
+    elif hasattr(client, "register_plugin"):
         yield client
     else:
         raise ValueError(f"client must be a Dask client or a scheduler's address, not {client!r}")
 
 
-def share(client: Any, data: Any) -> Any:
-    """A future for `data`, which each worker fetches once.
+@contextlib.contextmanager
+def sharing(client: Any, data: Any) -> Iterator[Callable[[Job], Any]]:
+    """Send `data` to each worker once, and give a function that starts a job on it."""
+    from .depot import Depot
 
-    Scattered data would be lost with the workers that hold it. The scheduler keeps a task's input.
-    """
-    return submit(client, [(_unwrap, _Sealed(data))])[0]
+    def submit(job: Job) -> Any:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return client.submit(_Task(job, name), pure=False)
 
-
-def submit(client: Any, calls: Sequence[tuple[Callable[[Any], Any], Any]]) -> list[Any]:
-    """Start each `job(argument)` as a task that uses one thread, as Dask expects of a task."""
-    # Left alone, Dask piles the tasks on the worker that got the data first.
-    threads: list[Any] = [
-        [worker] for worker, count in client.nthreads().items() for _ in range(count)
-    ]
-    places = itertools.cycle(threads or [None])
-    options = {"pure": False, "allow_other_workers": bool(threads)}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        return [
-            client.submit(_on_one_thread, _Sealed(job), argument, workers=next(places), **options)
-            for job, argument in calls
-        ]
+    name = f"rbfga-{uuid.uuid4()}"
+    client.register_plugin(Depot(data), name=name)
+    try:
+        yield submit
+    finally:
+        client.unregister_worker_plugin(name)
 
 
 @contextlib.contextmanager
@@ -56,26 +53,22 @@ def fleet(problem: Problem, client: Any = None) -> Iterator[Fleet]:
     if client is None:
         yield local_fleet(problem)
         return
-    with connect(client) as dask:
-        shared = share(dask, problem)
+    with connect(client) as dask, sharing(dask, problem) as submit:
 
         def sail(voyages: Sequence[Voyage]) -> list[Epoch]:
-            return list(dask.gather(submit(dask, [(voyage, shared) for voyage in voyages])))
+            return list(dask.gather([submit(voyage) for voyage in voyages]))
 
         yield Fleet(sail, is_remote=True)
 
 
-class _Sealed:
-    """Keeps Dask from searching a value for futures, and from rebuilding its dataclasses."""
+class _Task:
+    """Uses one thread, as Dask expects of a task."""
 
-    def __init__(self, value: Any) -> None:
-        self.value = value
+    def __init__(self, job: Job, depot: str) -> None:
+        self._job, self._depot, self.__name__ = job, depot, "rbfga"
 
+    def __call__(self) -> Any:
+        from .depot import fetch
 
-def _unwrap(sealed: _Sealed) -> Any:
-    return sealed.value
-
-
-def _on_one_thread(job: _Sealed, argument: Any) -> Any:
-    with limit_threads(1), serial_blas():
-        return job.value(argument)
+        with limit_threads(1), serial_blas():
+            return self._job(fetch(self._depot))

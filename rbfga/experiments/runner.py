@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -111,13 +112,8 @@ def _labelled(path: Path, trial: Trial, source: Source) -> tuple[Path, dict[str,
 
 def _on_cluster(plan: Spec, jobs: Jobs, client: Any) -> Iterator[tuple[Path, dict[str, Any]]]:
     distributed = require("distributed", "cluster")
-    with cluster.connect(client) as dask:
-        shared = {
-            data: cluster.share(dask, plan.data[data])
-            for data in {data for data, _ in jobs.values()}
-        }
-        futures = cluster.submit(dask, [(trial.run, shared[data]) for data, trial in jobs.values()])
-        paths = dict(zip(futures, jobs, strict=True))
+    with cluster.connect(client) as dask, cluster.sharing(dask, plan.data) as submit:
+        paths = {submit(partial(_on_named, *job)): path for path, job in jobs.items()}
         for future in distributed.as_completed(paths, loop=dask.loop):
             path = paths.pop(future)
             try:
@@ -125,3 +121,7 @@ def _on_cluster(plan: Spec, jobs: Jobs, client: Any) -> Iterator[tuple[Path, dic
             except distributed.KilledWorker as error:
                 row = jobs[path][1].failed(error)
             yield path, row
+
+
+def _on_named(name: str, trial: Trial, sources: dict[str, Source]) -> dict[str, Any]:
+    return trial.run(sources[name])
