@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.callback import ScoringMonitor
+from sklearn.callback import FitCallback
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -184,7 +184,7 @@ def test_the_history_is_a_table():
     assert history["diversity"].iloc[-1] < history["diversity"].iloc[0] <= 1
 
 
-class Stopper:
+class Stopper(FitCallback):
     def __init__(self, after):
         self.after, self.seen = after, []
 
@@ -209,7 +209,11 @@ def test_a_callback_watches_and_stops_a_run(kind):
     assert np.array_equal(stopper.seen[3], answers(model, X))
 
 
-def test_scikit_learns_scoring_monitor():
-    monitor, (X, y) = ScoringMonitor(scoring="accuracy"), data_for(RBFClassifier)
-    model = quick(RBFClassifier).set_callbacks(monitor).fit(X, y)
-    assert monitor.get_logs().data[-1]["accuracy"] == model.score(X, y)
+def test_a_callback_is_given_the_labels():
+    class Scorer(Stopper):
+        def on_fit_task_end(self, estimator, context, *, X, y, fitted_estimator):
+            self.seen.append(fitted_estimator.score(X, y))
+
+    scorer, (X, y) = Scorer(after=None), data_for(RBFClassifier)
+    model = quick(RBFClassifier).set_callbacks(scorer).fit(X, y)
+    assert scorer.seen[-1] == model.score(X, y) > 0.5

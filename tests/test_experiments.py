@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from scipy.stats import wilcoxon
+from sklearn.callback import FitCallback
 
 from rbfga import RBFRegressor, VectorQuantizer
 from rbfga.experiments import Spec, run_experiment
@@ -145,7 +146,7 @@ def test_tasks_carry_no_data_and_none_stays_behind(client, monkeypatch):
 
 @posix
 def test_killing_workers_changes_no_result(client):
-    class Killer:
+    class Killer(FitCallback):
         """Kills a worker during the second epoch, and the other during the fourth."""
 
         def setup(self, estimator, context):
