@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from numbers import Integral
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Self
 
 import joblib
 import numpy as np
@@ -45,13 +45,6 @@ _FREE_SETTINGS = {
     "device",
 }
 _PATIENCE_WITH_TIME = 10
-
-
-class Preprocessor(Protocol):
-    """Turns a user's table into the numbers that a model from the command was fitted on."""
-
-    def transform(self, table: Any) -> Array: ...
-    def to_json(self) -> Any: ...
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -35,7 +35,7 @@ class _OneNetwork(NetworkData, LocalSearch):
     def __init__(self, *args: Any, **data: Any) -> None:
         super().__init__(*args, **data)
         n, m = self.n_inputs, self.n_outputs
-        self.n_genes = n + len(norms.on_diagonal(self.norm, n)) + 1 + m
+        self.n_genes = norms.shape_genes(self.norm, n) + m
         self.n_traits = (n + 1) * m
         self.sizes = size_ladder(self.bounds)
 

@@ -74,9 +74,8 @@ class NetworkData(SampledProblem):
 
         self.norm_is_free = norm == "auto"
         self.norm = self._auto_norm() if self.norm_is_free else NORMS[norm]
-        self.size_is_free = isinstance(n_units, str)
         self.bounds = (
-            self._auto_bounds() if self.size_is_free else length_bounds("n_units", n_units)
+            self._auto_bounds() if isinstance(n_units, str) else length_bounds("n_units", n_units)
         )
 
     def _moments(self, rows: Array) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ from rbfga.evolution import Individual
 from rbfga.kernels import Array
 
 from .draft import Draft
-from .norms import on_diagonal
+from .norms import shape_genes
 from .recipes import Recipe
 from .training import Restraint
 
@@ -36,10 +36,6 @@ class Family(NamedTuple):
     @property
     def recipe(self) -> Recipe:
         return Recipe(self.norm, self.size, self.restraint)
-
-
-def shape_genes(norm: int, n_inputs: int) -> int:
-    return n_inputs + len(on_diagonal(norm, n_inputs)) + 1
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,10 @@ from rbfga.kernels.units import DIAGONAL, FULL
 from . import recipes
 from .data import NetworkData, size_ladder
 from .draft import Draft
-from .family import Family, Layout, shape_genes
+from .family import Family, Layout
 from .folds import Folds, fold_shape
 from .model import Network
+from .norms import shape_genes
 from .trainer import Trainer
 from .training import Restraint
 

@@ -60,8 +60,7 @@ class Network:
     def __post_init__(self) -> None:
         for name in ("units", "linear"):
             object.__setattr__(self, name, np.require(getattr(self, name), np.float64, ["C", "W"]))
-        n_factors = len(norms.on_diagonal(self.norm, self.n_inputs))
-        if self.units.shape[1] != self.n_inputs + n_factors + 1 + self.n_outputs:
+        if self.units.shape[1] != norms.shape_genes(self.norm, self.n_inputs) + self.n_outputs:
             raise ValueError("the units' genes do not suit the norm, inputs and outputs")
 
     @property

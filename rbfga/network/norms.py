@@ -21,6 +21,11 @@ def on_diagonal(norm: int, n: int) -> Array:
     return np.ones(n if norm == DIAGONAL else 0, bool)
 
 
+def shape_genes(norm: int, n_inputs: int) -> int:
+    """A unit's genes before its weights: the centre, the factor and the width."""
+    return n_inputs + len(on_diagonal(norm, n_inputs)) + 1
+
+
 def matrices(factors: Array, norm: int, n: int) -> Array:
     """The factors as matrices, (units, n, n)."""
     result = np.zeros((len(factors), n, n))
