@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rbfga.checks import check_choice
-from rbfga.extras import require
+from rbfga._utils.checks import check_choice
+from rbfga._utils.extras import require
 from rbfga.kernels import Array
 from rbfga.kernels.scoring import population_errors
 from rbfga.kernels.tiles import tile_rows, tile_weights

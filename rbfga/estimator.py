@@ -17,8 +17,10 @@ from sklearn.callback import CallbackSupportMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rbfga import archive, model_file
-from rbfga.checks import check_choice, check_integer, check_number, float_dtype
+from rbfga import model_file
+from rbfga._utils.blas import serial_blas
+from rbfga._utils.checks import check_choice, check_integer, check_number, float_dtype
+from rbfga._utils.files import PathLike, check_writable
 from rbfga.devices import check_device
 from rbfga.evolution import Population, Settings
 from rbfga.evolution.checkpoint import Checkpoint
@@ -27,7 +29,6 @@ from rbfga.evolution.cluster import fleet
 from rbfga.evolution.loop import check_fits
 from rbfga.evolution.run import Run
 from rbfga.evolution.settings import Limits
-from rbfga.evolution.workers import serial_blas
 from rbfga.kernels import Array
 from rbfga.kernels.threads import limit_threads
 from rbfga.kernels.tiles import all_finite
@@ -77,10 +78,10 @@ class EvolvingEstimator(CallbackSupportMixin, BaseEstimator):  # type: ignore[mi
 
     _methods: ClassVar[dict[str, Any]]
 
-    def save(self, path: archive.PathLike) -> None:
+    def save(self, path: PathLike) -> None:
         """Write the fitted model to a file, which `rbfga.load` opens."""
         check_is_fitted(self)
-        archive.check_writable(path)
+        check_writable(path)
         model_file.write(path, self)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -177,7 +178,7 @@ class EvolvingEstimator(CallbackSupportMixin, BaseEstimator):  # type: ignore[mi
         make_problem: Callable[[int], Any],
         data: tuple[Any, ...],
         clock: Clock,
-        checkpoint: archive.PathLike | None,
+        checkpoint: PathLike | None,
         client: Any,
     ) -> None:
         """Run the method on `data`, which ends with the weights, and set the fitted attributes."""

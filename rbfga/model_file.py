@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 import rbfga
-from rbfga import archive
+from rbfga._utils import container
+from rbfga._utils.files import PathLike
 from rbfga.kernels import Array
 
 _NAMES = ("feature_names_in_", "target_names_", "classes_")
@@ -26,7 +27,7 @@ def stored_params(estimator: Any) -> dict[str, Any]:
     return dict(json.loads(json.dumps(params, default=plain)))
 
 
-def write(path: archive.PathLike, estimator: Any) -> None:
+def write(path: PathLike, estimator: Any) -> None:
     state = vars(estimator)
     fitted, arrays = estimator._stored()
     header = {
@@ -41,7 +42,7 @@ def write(path: archive.PathLike, estimator: Any) -> None:
         "fitted": fitted,
     }
     history = {f"history/{name}": column for name, column in estimator.history_.items()}
-    archive.write(path, "model", header, arrays | history)
+    container.write(path, "model", header, arrays | history)
 
 
 def restore(kind: Any, header: dict[str, Any], arrays: dict[str, Array]) -> Any:

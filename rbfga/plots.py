@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbfga.archive import PathLike, atomic_write
-from rbfga.extras import require
+from rbfga._utils.extras import require
+from rbfga._utils.files import PathLike, atomic_write
 from rbfga.io.models import input_names
 from rbfga.kernels import Array
 from rbfga.kernels.nearest import nearest

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
-from rbfga.checks import sample_weights
+from rbfga._utils.checks import sample_weights
 from rbfga.evolution import Problem
 from rbfga.kernels import Array
 from rbfga.kernels.tiles import as_rows, column_ranges

@@ -13,7 +13,8 @@ import pandas as pd
 import pytest
 
 import rbfga
-from rbfga import RBFClassifier, RBFRegressor, VectorQuantizer, archive, plots
+from rbfga import RBFClassifier, RBFRegressor, VectorQuantizer, plots
+from rbfga._utils import container
 from rbfga.io.onnx import export_onnx
 from tests.reference import NORMS
 from tests.samples import answers, data_for, every_method, python, quick, same_run, wave
@@ -139,7 +140,7 @@ def test_a_truncated_or_foreign_file_is_refused(tmp_path):
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     (tmp_path / "m").write_text("old")
     with pytest.raises(ValueError, match="Object arrays"):
-        archive.write(tmp_path / "m", "model", {}, {"a": np.array([None])})
+        container.write(tmp_path / "m", "model", {}, {"a": np.array([None])})
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 

@@ -153,7 +153,7 @@ def test_no_row_is_lost_or_gained(content, names, n_rows, tmp_path):
 
 
 def test_an_oversized_file_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_TEXT_BYTES", 10)
+    monkeypatch.setattr(tables.files, "MAX_TEXT_BYTES", 10)
     with pytest.raises(ValueError, match="use Parquet"):
         load(tmp_path, text())
 

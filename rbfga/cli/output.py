@@ -37,7 +37,7 @@ def report(lines: Iterable[str], facts: Any, as_json: bool) -> None:
 
 def write_table(frame: Any, path: Path | None = None) -> None:
     """As UTF-8 CSV, to a file or to standard output."""
-    from rbfga.archive import atomic_write
+    from rbfga._utils.files import atomic_write
     from rbfga.io.tables import write_csv
 
     data = write_csv(frame).encode()
@@ -52,7 +52,7 @@ def check_outputs(
     inputs: Iterable[Path], outputs: Iterable[Path | None], plot: Path | None = None
 ) -> None:
     """Before any work: each output can be written, and is no input or other output."""
-    from rbfga.archive import check_writable
+    from rbfga._utils.files import check_writable
 
     taken = list(inputs)
     for path in filter(None, (*outputs, plot)):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbfga.checks import float_dtype, length_bounds
+from rbfga._utils.checks import float_dtype, length_bounds
 from rbfga.evolution import Population
 from rbfga.kernels import Array
 from rbfga.kernels.nearest import nearest

@@ -11,8 +11,9 @@ from sklearn.callback import with_callbacks
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from rbfga.archive import PathLike
-from rbfga.checks import check_choice, check_memory, length_bounds, sample_weights
+from rbfga._utils.checks import check_choice, length_bounds, sample_weights
+from rbfga._utils.files import PathLike
+from rbfga._utils.memory import check_memory
 from rbfga.estimator import EvolvingEstimator
 from rbfga.evolution import Population
 from rbfga.evolution.clock import Clock

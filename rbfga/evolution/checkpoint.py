@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from rbfga import archive
+from rbfga._utils import container
+from rbfga._utils.files import PathLike, check_writable
 
 from .loop import Generation
 from .population import Individual, Population
@@ -19,15 +20,15 @@ _WORK_PER_WRITE = 20  # So that writing takes at most a twentieth of a run.
 class Checkpoint:
     """Keeps a run in a file. `identity` describes its data and settings, which must not change."""
 
-    def __init__(self, path: archive.PathLike, identity: dict[str, Any]) -> None:
+    def __init__(self, path: PathLike, identity: dict[str, Any]) -> None:
         self._path, self._identity = Path(path), identity
         self._due = 0.0
-        archive.check_writable(path)
+        check_writable(path)
 
     def load(self) -> Run | None:
         if not self._path.exists():
             return None
-        with archive.read(self._path, "checkpoint") as (header, arrays):
+        with container.read(self._path, "checkpoint") as (header, arrays):
             for name, stored in header["identity"].items():
                 if stored != self._identity[name]:
                     change = f"{name}={stored!r}, not {self._identity[name]!r}"
@@ -73,7 +74,7 @@ class Checkpoint:
         for number, island in enumerate(run.islands):
             values = *vars(island.population).values(), island.errors, island.scores
             arrays |= zip(_island_arrays(number), values, strict=True)
-        archive.write(self._path, "checkpoint", header, arrays)
+        container.write(self._path, "checkpoint", header, arrays)
         ended = time.monotonic()
         self._due = ended + max(_LEAST_INTERVAL, _WORK_PER_WRITE * (ended - began))
 

@@ -6,12 +6,12 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from rbfga.extras import require
+from rbfga._utils.blas import serial_blas
+from rbfga._utils.extras import require
 from rbfga.kernels.threads import limit_threads
 
 from .islands import Epoch, Fleet, Voyage, local_fleet
 from .problem import Problem
-from .workers import serial_blas
 
 Job = Callable[[Any], Any]
 """Takes the shared data."""

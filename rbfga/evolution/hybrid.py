@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from rbfga._utils.blas import serial_blas
 from rbfga.kernels.threads import limit_threads
 
 from .population import Individual, Population
 from .problem import Problem, Scored, Turn
 from .selection import Selector
 from .settings import Settings
-from .workers import map_on_threads, serial_blas
+from .workers import map_on_threads
 
 
 class HybridProblem(Problem):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rbfga.checks import check_memory
+from rbfga._utils.memory import check_memory
 from rbfga.kernels import Array
 
 from .clock import Clock

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rbfga.checks import check_choice, check_integer, check_number
+from rbfga._utils.checks import check_choice, check_integer, check_number
 
 
 @dataclass(frozen=True, kw_only=True)

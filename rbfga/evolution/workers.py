@@ -1,13 +1,8 @@
 """Running independent jobs, such as children or islands, on the local cores."""
 
-import contextlib
-import functools
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
-
-from threadpoolctl import ThreadpoolController
+from typing import TypeVar
 
 from rbfga.kernels.threads import limit_threads, thread_count
 
@@ -33,35 +28,3 @@ def map_on_threads(job: Callable[[T], R], items: Sequence[T], clock: Clock) -> l
         except BaseException:
             clock.stop()  # Ctrl-C reaches only this thread; the others watch the clock.
             raise
-
-
-class _SerialBlas:
-    """Holds BLAS to one thread while any fit runs, since its rounding varies with the count."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._limit: Any = None
-
-    @functools.cached_property
-    def _libraries(self) -> Any:
-        import scipy.linalg  # noqa: F401  SciPy's own BLAS must be loaded to be found.
-
-        return ThreadpoolController()
-
-    @contextlib.contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if self._users == 0:
-                self._limit = self._libraries.limit(limits=1, user_api="blas")
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if self._users == 0:
-                    self._limit.restore_original_limits()
-
-
-serial_blas = _SerialBlas()

@@ -12,9 +12,9 @@ import joblib
 import numpy as np
 from tqdm.auto import tqdm
 
-from rbfga.archive import PathLike, atomic_write, check_writable
+from rbfga._utils.extras import require
+from rbfga._utils.files import PathLike, atomic_write, check_writable
 from rbfga.evolution import cluster
-from rbfga.extras import require
 from rbfga.io.dataset import Dataset
 from rbfga.io.tables import write_csv
 

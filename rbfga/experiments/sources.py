@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 
+from rbfga.data.table import Table
 from rbfga.io.dataset import Dataset
 from rbfga.io.encoding import Encoder
-from rbfga.io.tables import Table, blaming, read_table
+from rbfga.io.tables import blaming, read_table
 from rbfga.kernels import Array
 
 Source = Dataset | Array

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from rbfga import RBFClassifier, RBFRegressor, VectorQuantizer
-from rbfga.archive import PathLike
-from rbfga.checks import check_choice, check_integer, check_number
+from rbfga._utils.checks import check_choice, check_integer, check_number
+from rbfga._utils.files import PathLike
 from rbfga.io.dataset import Dataset
 from rbfga.io.tables import blaming
 

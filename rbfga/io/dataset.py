@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from rbfga.data import cells
+from rbfga.data.table import Table
 from rbfga.kernels import Array
 
-from . import cells
 from .encoding import Encoder, is_numeric
-from .tables import Table
 
 MAX_CLASSES = 1000
 

@@ -8,11 +8,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rbfga.checks import check_memory
+from rbfga._utils.memory import check_memory
+from rbfga.data import cells
+from rbfga.data.table import Table
 from rbfga.kernels import Array
-
-from . import cells
-from .tables import Table
 
 MAX_CATEGORIES = 50
 _IDENTIFIER_NAME = re.compile(

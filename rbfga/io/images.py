@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rbfga.archive import PathLike, atomic_write
-from rbfga.extras import require
+from rbfga._utils.extras import require
+from rbfga._utils.files import PathLike, atomic_write
 from rbfga.kernels import Array
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")

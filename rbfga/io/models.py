@@ -3,14 +3,16 @@
 from typing import Any
 
 import rbfga
-from rbfga import archive, model_file
+from rbfga import model_file
+from rbfga._utils import container
+from rbfga._utils.files import PathLike
 
 _ESTIMATORS = ("RBFRegressor", "RBFClassifier", "VectorQuantizer")
 
 
-def load(path: archive.PathLike) -> Any:
+def load(path: PathLike) -> Any:
     """The estimator that `save` or the command wrote. Nothing in the file is run as code."""
-    with archive.read(path, "model") as (header, arrays):
+    with container.read(path, "model") as (header, arrays):
         if header["estimator"] not in _ESTIMATORS:
             raise ValueError(f"it holds an unknown estimator, {header['estimator']!r}")
         model = model_file.restore(getattr(rbfga, header["estimator"]), header, arrays)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from rbfga.archive import PathLike, atomic_write
-from rbfga.extras import require
+from rbfga._utils.extras import require
+from rbfga._utils.files import PathLike, atomic_write
 from rbfga.kernels.units import DIAGONAL, FULL
 from rbfga.network import norms
 

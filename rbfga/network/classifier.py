@@ -12,8 +12,9 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from rbfga.archive import PathLike
-from rbfga.checks import check_memory, sample_weights
+from rbfga._utils.checks import sample_weights
+from rbfga._utils.files import PathLike
+from rbfga._utils.memory import check_memory
 from rbfga.kernels import Array
 from rbfga.samples import FLOATS
 

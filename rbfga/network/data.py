@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
-from rbfga.checks import check_choice, float_dtype, length_bounds
+from rbfga._utils.checks import check_choice, float_dtype, length_bounds
 from rbfga.evolution import Individual, Population
 from rbfga.kernels import Array
 from rbfga.kernels.units import DIAGONAL

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from rbfga.archive import PathLike
-from rbfga.checks import check_choice
+from rbfga._utils.checks import check_choice
+from rbfga._utils.files import PathLike
 from rbfga.codebook.estimator import VectorQuantizer
 from rbfga.estimator import EvolvingEstimator
 from rbfga.evolution import Individual, Population

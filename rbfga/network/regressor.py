@@ -8,8 +8,8 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.callback import with_callbacks
 from sklearn.utils.validation import check_array, validate_data
 
-from rbfga.archive import PathLike
-from rbfga.checks import sample_weights
+from rbfga._utils.checks import sample_weights
+from rbfga._utils.files import PathLike
 from rbfga.kernels import Array
 from rbfga.samples import FLOATS
 

@@ -10,9 +10,10 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from . import cells
+from rbfga.data import cells
+from rbfga.data.names import position_of, unique_names
+
 from .layout import WHITESPACE, Hints, Layout, find_layout, is_remark, split
-from .names import position_of, unique_names
 
 _LINES_TO_JUDGE = 200
 _TOTALS = ("total", "totals", "grand total")

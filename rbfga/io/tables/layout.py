@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from . import cells
+from rbfga.data import cells
 
 WHITESPACE = " "
 _SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)

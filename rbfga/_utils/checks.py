@@ -3,15 +3,11 @@
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
 from rbfga.kernels import Array
-
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def check_integer(name: str, value: Any, least: int) -> None:
@@ -62,20 +58,3 @@ def sample_weights(weights: Any, n_rows: int) -> Array:
     if not values.any():
         raise ValueError("sample_weight is zero for every row: some weight must be non-zero")
     return np.broadcast_to(values, n_rows).copy()
-
-
-def check_memory(what: str, n_bytes: int) -> None:
-    """Refuse now what would be killed later."""
-    if n_bytes < 2**26:
-        return
-    free = psutil.virtual_memory().available
-    if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
-        free = min(free, int(limit))
-    if n_bytes > free:
-        raise TooLargeError(
-            f"{what} needs {n_bytes / 1e9:,.1f} GB of memory, but {free / 1e9:,.1f} GB is available"
-        )
-
-
-class TooLargeError(ValueError, MemoryError):
-    """The settings ask for more memory than there is."""

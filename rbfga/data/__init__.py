@@ -1,0 +1,1 @@
+"""Data as the algorithms need it: what cells mean, and training rows."""
