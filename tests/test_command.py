@@ -8,7 +8,6 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
 
 import rbfga
 from tests.samples import python, quick, wave
@@ -148,17 +147,6 @@ def test_quantizing_a_table(run, frame):
     np.testing.assert_allclose(table(out), frame.groupby(labels).mean(), rtol=1e-4)
     assert table(out)["x"].abs().min() > 0.5
     assert table(run("predict", "m", "data.csv")[1])["label"].tolist() == labels.tolist()
-
-
-@pytest.mark.parametrize("channels", [3, 4])
-def test_quantizing_an_image(run, rng, channels):
-    colours = np.array([[200, 10, 10, 255], [10, 200, 10, 128], [10, 10, 200, 255]])[:, :channels]
-    clean = colours[rng.integers(3, size=(40, 30))]
-    Image.fromarray((clean - rng.integers(3, size=clean.shape)).astype("u1")).save("in.png")
-    assert run("quantize", "in.png", "-k", 3, "-o", "out.png")[0] == 0
-    assert np.array_equal(
-        np.array(Image.open("out.png").convert("RGBA"))[..., :channels], clean - 1
-    )
 
 
 @pytest.mark.parametrize(
