@@ -2,9 +2,9 @@
 
 import json
 import os
-import pickle
 import threading
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
@@ -132,9 +132,9 @@ def test_islands_are_the_same_on_a_cluster(client, kind, method):
 def test_tasks_carry_no_data_and_none_stays_behind(client, monkeypatch):
     sizes, submit = [], client.submit
 
-    def measured(task, **options):
-        sizes.append(len(pickle.dumps(task)))
-        return submit(task, **options)
+    def measured(*task, **options):
+        sizes.append(len(cloudpickle.dumps(task)))
+        return submit(*task, **options)
 
     monkeypatch.setattr(client, "submit", measured)
     X = wave(50_000)[0]

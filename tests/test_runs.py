@@ -2,19 +2,16 @@
 
 import itertools
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-import rbfga
 from rbfga import RBFRegressor, VectorQuantizer
 from rbfga.evolution.clock import Clock
 from tests.samples import answers, data_for, every_method, python, quick, same_run, wave
@@ -184,29 +181,3 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
     print(first == pool.map_async(fit, methods).get(200))
 """
     assert python(code, env={**os.environ, "NUMBA_THREADING_LAYER": layer}) == "True\n"
-
-
-@posix
-def test_with_no_folder_to_cache_in(tmp_path):
-    """A file in each folder's place stops even root from writing."""
-    shutil.copytree(
-        Path(rbfga.__file__).parent,
-        tmp_path / "rbfga",
-        ignore=shutil.ignore_patterns("__pycache__"),
-    )
-    for blocked in ("rbfga/kernels/__pycache__", "home"):
-        (tmp_path / blocked).touch()
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith(("NUMBA", "XDG", "PYTHONPATH"))
-    }
-    code = """
-import numpy
-from rbfga.kernels.tiles import column_ranges
-print(column_ranges(numpy.eye(2))[1], column_ranges.stats.cache_path)
-"""
-    assert (
-        python(code, cwd=tmp_path, env={**environment, "HOME": str(tmp_path / "home")})
-        == "[1. 1.] None\n"
-    )

@@ -14,7 +14,7 @@ from tqdm.auto import tqdm
 
 from rbfga._utils.extras import require
 from rbfga._utils.files import PathLike, atomic_write, check_writable
-from rbfga.evolution import cluster
+from rbfga.evolution.dask import broadcast, connect
 from rbfga.io.dataset import Dataset
 from rbfga.io.tables import write_csv
 
@@ -112,7 +112,7 @@ def _labelled(path: Path, trial: Trial, source: Source) -> tuple[Path, dict[str,
 
 def _on_cluster(plan: Spec, jobs: Jobs, client: Any) -> Iterator[tuple[Path, dict[str, Any]]]:
     distributed = require("distributed", "cluster")
-    with cluster.connect(client) as dask, cluster.sharing(dask, plan.data) as submit:
+    with connect(client) as dask, broadcast(dask, plan.data) as submit:
         paths = {submit(partial(_on_named, *job)): path for path, job in jobs.items()}
         for future in distributed.as_completed(paths, loop=dask.loop):
             path = paths.pop(future)
