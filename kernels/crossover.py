@@ -1,4 +1,9 @@
-"""One-point crossover, for every variant: fixed or variable length, split blocks, canonical."""
+"""One-point crossover, for every variant: fixed or variable length, split blocks, canonical.
+
+A child is the head of one parent joined to the tail of the other. In the canonical variant a couple
+has one child, from the join that keeps the blocks in order. Equation numbers are those of Kudová's
+master's thesis (Charles University, 2001).
+"""
 
 from . import Array
 from .jit import inline, parallel
@@ -80,7 +85,7 @@ def cross_over(
             reverse = _joins_in_order(mother, j, father, i, n_key, n_genes)
             if reverse and (not straight or draw[3] < 0.5):
                 father, mother, i, j = mother, father, j, i
-        litter = 1 if n_key else 2
-        for child in range(couple * litter, min((couple + 1) * litter, len(children))):
+        n_children = 1 if n_key else 2
+        for child in range(couple * n_children, min((couple + 1) * n_children, len(children))):
             child_lengths[child] = _splice(father[:i], mother[j:], children[child]) // n_genes
             father, mother, i, j = mother, father, j, i

@@ -16,15 +16,15 @@ import numpy as np
 from numba import config, cuda
 
 from . import Array, units
+from .deduplication import deduplicate
 from .jit import launches
-from .sharing import plan_sharing
 
 _THREADS = 128
 _ENOUGH_BLOCKS = 16384  # To fill a large GPU evenly.
 _SPEED_UP = 100  # Over one core, at least: a launch may hold that much more work.
 _MOST_UNROLLED_INPUTS = 48
 _TABLE_BYTES = 2**25  # About what the cache of a large GPU holds.
-_FETCH_COST = 60  # Of an answer from the table, in arithmetic operations.
+_FETCH_COST = 60  # Of a value from the table, in arithmetic operations.
 
 
 class CudaScorer:
@@ -77,7 +77,7 @@ def _worth_tabulating(blocks: Array, lengths: Array) -> tuple[Array, Array]:
     """The distinct blocks, by flat index, and each block's place among them, if that saves time."""
     cost = 1.5 * blocks.shape[2]
     if cost > _FETCH_COST:
-        plan = plan_sharing(blocks, lengths, group_blocks=blocks.size)
+        plan = deduplicate(blocks, lengths, group_blocks=blocks.size)
         starts = plan.starts[0]
         if (cost + _FETCH_COST) * starts[-1] < (cost - _FETCH_COST) * lengths.sum():
             own = plan.slots >= starts[0]  # Each individual's own blocks get rows of their own.
@@ -101,7 +101,7 @@ def _formulas(real: Any, n: int, device: Callable[[Any], Any]) -> dict[str, Any]
     scope = dict(vars(units))
     scope["filled"] = device(lambda _, value: real(value))
     scope["fma"] = device(lambda a, b, c: a * b + c)
-    scope["decay"] = device(lambda q: math.exp(-q))
+    scope["exp_neg"] = device(lambda q: math.exp(-q))
     for name, value in vars(units).items():
         if hasattr(value, "py_func"):
             scope[name] = device(FunctionType(value.py_func.__code__, scope))
@@ -124,36 +124,36 @@ def _kernels(dtype: str, n: int, m: int, norm: int, depth: int) -> tuple[Any, An
     activation, squared_distance = formulas["activation"], formulas["squared_distance"]
     n_results, width = max(m, 1), _THREADS * depth
 
-    def answer_one(r: int, _: int, x: Any, block: Any, answers: Any) -> int:
-        answers[r] = activation(x[r], block, norm) if m else squared_distance(x[r], block)
+    def evaluate_one(r: int, _: int, x: Any, block: Any, values: Any) -> int:
+        values[r] = activation(x[r], block, norm) if m else squared_distance(x[r], block)
         return 0
 
-    answer = _unrolled(depth, device(answer_one), device)
+    evaluate = _unrolled(depth, device(evaluate_one), device)
 
     def load(tile: Any, x: Any) -> None:
         for r in range(depth):
             for j in range(n):
                 x[r, j] = tile[j * width + r * _THREADS]
 
-    def take_in(answers: Any, block: Any, results: Any) -> None:
+    def accumulate(values: Any, block: Any, results: Any) -> None:
         for r in range(depth):
             for s in range(n_results):
                 if m:
-                    results[r, s] += answers[r] * block[len(block) - m + s]
+                    results[r, s] += values[r] * block[len(block) - m + s]
                 else:
-                    results[r, s] = min(results[r, s], answers[r])
+                    results[r, s] = min(results[r, s], values[r])
 
-    load, take_in = device(load), device(take_in)
+    load, accumulate = device(load), device(accumulate)
 
     def tabulate(blocks: Any, sources: Any, tiles: Any, first: int, count: int, table: Any) -> None:
         slot, thread = cuda.blockIdx.x, cuda.threadIdx.x
-        x, answers = cuda.local.array((depth, n), real), cuda.local.array(depth, real)
+        x, values = cuda.local.array((depth, n), real), cuda.local.array(depth, real)
         individual, position = divmod(np.int32(sources[slot]), np.int32(blocks.shape[1]))
         for tile in range(count):
             load(tiles[first + tile, thread:], x)
-            answer(0, x, blocks[individual, position], answers)
+            evaluate(0, x, blocks[individual, position], values)
             for r in range(depth):
-                table[tile, slot * width + r * _THREADS + thread] = answers[r]
+                table[tile, slot * width + r * _THREADS + thread] = values[r]
 
     def summing(fetch: bool) -> Any:
         def sum_errors(
@@ -167,8 +167,8 @@ def _kernels(dtype: str, n: int, m: int, norm: int, depth: int) -> tuple[Any, An
             sums: Any,
         ) -> None:
             individual, part, thread = cuda.blockIdx.x, cuda.blockIdx.y, cuda.threadIdx.x
-            x, answers = cuda.local.array((depth, n), real), cuda.local.array(depth, real)
-            results = cuda.local.array((depth, n_results), real)  # Misses, or the least distance.
+            x, values = cuda.local.array((depth, n), real), cuda.local.array(depth, real)
+            results = cuda.local.array((depth, n_results), real)  # Residuals, or least distances.
             error = 0.0
             for tile in range(part, count, cuda.gridDim.y):
                 own = tiles[first + tile, thread:]
@@ -185,10 +185,10 @@ def _kernels(dtype: str, n: int, m: int, norm: int, depth: int) -> tuple[Any, An
                     if fetch:
                         start = np.int64(slots[individual, position]) * width + thread
                         for r in range(depth):
-                            answers[r] = table[tile, start + r * _THREADS]
+                            values[r] = table[tile, start + r * _THREADS]
                     else:
-                        answer(0, x, block, answers)
-                    take_in(answers, block, results)
+                        evaluate(0, x, block, values)
+                    accumulate(values, block, results)
 
                 for r in range(depth):
                     loss = real(0)

@@ -1,4 +1,8 @@
-"""One network's forward pass, and its derivative with respect to the inputs."""
+"""One network's forward pass, and its derivative with respect to the inputs.
+
+Rows are transposed a tile at a time, so that each unit is evaluated on a vector of rows, and no
+matrix of all rows by all units is ever held.
+"""
 
 import numpy as np
 
@@ -36,15 +40,15 @@ def input_derivatives(rows: Array, units: Array, norm: int, linear: Array) -> Ar
 
 
 @inline
-def _weigh(answers: Array, weights: Array, sums: Array) -> None:
-    """Add to each output's vector in `sums` the answers times `weights` (answers, outputs)."""
+def _weigh(activations: Array, weights: Array, sums: Array) -> None:
+    """Add the activations times `weights` (activations, outputs) to `sums` (outputs,)."""
     last = len(sums) - 1
     for s in range(0, len(sums), 2):  # Two outputs share each load.
         t = min(s + 1, last)
         first, second = sums[s], sums[t]
-        for i in range(len(answers)):
-            first = fma(answers[i], weights[i, s], first)
-            second = fma(answers[i], weights[i, t], second)
+        for i in range(len(activations)):
+            first = fma(activations[i], weights[i, s], first)
+            second = fma(activations[i], weights[i, t], second)
         sums[s], sums[t] = first, second
 
 
@@ -54,15 +58,15 @@ def _outputs(
 ) -> None:
     n, m = rows.shape[1], out.shape[1]
     inputs, results = scratch(n, units), scratch(m, units)
-    x, sums, answers = vectors(inputs), vectors(results), vectors(scratch(len(units), units))
+    x, sums, activations = vectors(inputs), vectors(results), vectors(scratch(len(units), units))
     for tile in range(start, stop):
         load_tile(rows, tile, inputs)
         for unit in range(len(units)):
-            answers[unit] = activation(x, units[unit], norm)
+            activations[unit] = activation(x, units[unit], norm)
         for s in range(m):
             sums[s] = filled(x, linear[n, s])
         _weigh(x, linear, sums)
-        _weigh(answers, units[:, units.shape[1] - m :], sums)
+        _weigh(activations, units[:, units.shape[1] - m :], sums)
         store_tile(results, tile, out)
 
 
@@ -80,22 +84,22 @@ def _strongest(start: int, stop: int, rows: Array, units: Array, norm: int, out:
 
 
 @inline
-def _half_slope(x: Array, unit: Array, norm: int, slope: Array) -> None:
+def _half_form_gradient(x: Array, unit: Array, norm: int, gradient: Array) -> None:
     """CᵀC (x − c): half the derivative of the unit's quadratic form."""
     n = len(x)
     if norm != FULL:
         for j in range(n):
-            slope[j] = (x[j] - unit[j]) * (unit[n + j] ** 2 if norm == DIAGONAL else 1)
+            gradient[j] = (x[j] - unit[j]) * (unit[n + j] ** 2 if norm == DIAGONAL else 1)
         return
     for j in range(n):
-        slope[j] = filled(x, 0)
+        gradient[j] = filled(x, 0)
     row = unit[n:]
     for i in range(n):
         projected = filled(x, 0)
         for j in range(i, n):
             projected = fma(x[j] - unit[j], row[j - i], projected)
         for j in range(i, n):
-            slope[j] = fma(projected, row[j - i], slope[j])
+            gradient[j] = fma(projected, row[j - i], gradient[j])
         row = row[n - i :]
 
 
@@ -105,7 +109,7 @@ def _derivatives(
 ) -> None:
     _, m, n = out.shape
     inputs, results = scratch(n, units), scratch(m * n, units)
-    x, sums, slope = vectors(inputs), vectors(results), vectors(scratch(n, units))
+    x, sums, gradient = vectors(inputs), vectors(results), vectors(scratch(n, units))
     for tile in range(start, stop):
         load_tile(rows, tile, inputs)
         for s in range(m):
@@ -113,9 +117,9 @@ def _derivatives(
                 sums[s * n + j] = filled(x, linear[j, s])
         for unit in units:
             width, weights = unit[-m - 1], unit[-m:]
-            fall = activation(x, unit, norm) * (-2 / width**2)
-            _half_slope(x, unit, norm, slope)
+            factor = activation(x, unit, norm) * (-2 / width**2)
+            _half_form_gradient(x, unit, norm, gradient)
             for s in range(m):
                 for j in range(n):
-                    sums[s * n + j] = fma(fall * weights[s], slope[j], sums[s * n + j])
+                    sums[s * n + j] = fma(factor * weights[s], gradient[j], sums[s * n + j])
         store_tile(results, tile, out.reshape(len(out), -1))

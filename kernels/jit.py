@@ -11,7 +11,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numba
 
-from .threads import team
+from .threads import reserve_threads
 
 P = ParamSpec("P")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -47,7 +47,7 @@ def parallel(
 
     @functools.wraps(worker)
     def kernel(n_tasks: int, /, *args: P.args, **kwargs: P.kwargs) -> None:
-        with team(n_tasks) as n_threads:
+        with reserve_threads(n_tasks) as n_threads:
             if n_threads <= 1:
                 alone(0, n_tasks, *args, **kwargs)
             else:

@@ -1,4 +1,7 @@
-"""Changing, adding and dropping one block, in place. `n_key` > 0 keeps the canonical order."""
+"""Mutation, in place: changing, adding or dropping one block of an individual.
+
+`n_key` > 0 keeps the canonical order, in which a block may move only between its neighbours.
+"""
 
 import numpy as np
 
@@ -6,7 +9,7 @@ from . import Array
 from .jit import inline, parallel
 from .order import in_order, sink_into_order, swap_blocks
 
-_RETREATS = 10
+_RETRIES = 10  # By then a step has shrunk to a thousandth.
 
 
 @inline
@@ -45,14 +48,14 @@ def mutate_blocks(
 
         # A step that passes a neighbour is turned round and halved, and in the end dropped.
         share, n_moving = 1.0, len(block)
-        for attempt in range(_RETREATS + 1):
+        for attempt in range(_RETRIES + 1):
             for gene in range(n_moving):
                 old, step = before[gene], share * steps[k, gene]
                 new = old * np.exp(step) if relative[gene] else old + step
                 block[gene] = min(max(new, min(old, limits[0, gene])), max(old, limits[1, gene]))
             if _lies_between(individual, position, length, n_key):
                 break
-            share, n_moving = -share / 2 if attempt < _RETREATS - 1 else 0.0, n_key
+            share, n_moving = -share / 2 if attempt < _RETRIES - 1 else 0.0, n_key
 
 
 @parallel

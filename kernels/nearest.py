@@ -1,7 +1,7 @@
 """Exact nearest codewords, at float32 speed.
 
 A float32 matrix product screens the codewords. A row whose two nearest lie within the rounding
-error of each other is settled by float64 direct differences.
+error of each other is decided by float64 direct differences.
 """
 
 import numpy as np
@@ -27,15 +27,15 @@ from .units import squared_distance
 
 _WIDTH = lanes(np.float32)
 _GROUP = 6 if _WIDTH == 64 else 3  # The codewords that share each load: as many as registers allow.
-_FEW_ROWS = 16  # Below this, preparing to screen takes longer than settling every row.
+_FEW_ROWS = 16  # Below this, preparing to screen takes longer than an exact search.
 
 
 def nearest(rows: Array, codewords: Array, errors: Array | None = None) -> Array:
     """Each row's nearest codeword (the first, in a tie). `errors` gets the squared distances."""
     rows, labels = as_rows(rows), np.empty(len(rows), np.int32)
-    book = tile_rows(codewords, np.float64)
+    codebook = tile_rows(codewords, np.float64)
     if len(rows) < _FEW_ROWS and errors is None:
-        _settle(rows, book, labels)
+        _search_exactly(rows, codebook, labels)
         return labels
 
     centre = codewords.mean(axis=0).astype(rows.dtype)
@@ -45,14 +45,14 @@ def nearest(rows: Array, codewords: Array, errors: Array | None = None) -> Array
     screen[:, -1] = np.inf
     scaled = (codewords - centre) * scale
     screen[: len(codewords)] = np.column_stack((-2 * scaled, np.square(scaled).sum(axis=1)))
-    reach = float(screen[: len(codewords), -1].max())
+    largest_square = float(screen[: len(codewords), -1].max())
     groups = screen.reshape(-1, _GROUP, screen.shape[1]).transpose(0, 2, 1).copy()
     frame = centre, rows.dtype.type(scale)
 
     codewords = np.require(codewords, np.float64, ["C", "W"])
     for part in launches(len(rows), screen.size):
         n_tiles = -(-len(rows[part]) // _WIDTH)
-        _screen(n_tiles, rows[part], *frame, groups, reach, book, labels[part])
+        _screen(n_tiles, rows[part], *frame, groups, largest_square, codebook, labels[part])
         if errors is not None:
             _measure(len(rows[part]), rows[part], codewords, labels[part], errors[part])
     return labels
@@ -60,10 +60,10 @@ def nearest(rows: Array, codewords: Array, errors: Array | None = None) -> Array
 
 def distances(rows: Array, codewords: Array) -> Array:
     """The Euclidean distance from each row to each codeword, in float64."""
-    rows, book = as_rows(rows), tile_rows(codewords, np.float64)
+    rows, codebook = as_rows(rows), tile_rows(codewords, np.float64)
     out = np.empty((len(rows), len(codewords)))
     for part in launches(len(rows), 4 * codewords.size):
-        _distances(len(rows[part]), rows[part], book, out[part])
+        _distances(len(rows[part]), rows[part], codebook, out[part])
     return out
 
 
@@ -74,34 +74,34 @@ def least_lane(values: Vector) -> int:
 
 
 @inline
-def nearest_in_book(book: Array, row: Array) -> int:
-    """The nearest codeword to one row, in a tiled `book`: (tiles, inputs, lanes)."""
+def nearest_codeword(codebook: Array, row: Array) -> int:
+    """The nearest codeword to one row, in a tiled `codebook`: (tiles, inputs, lanes)."""
     label, least = 0, np.inf
-    for tile in range(len(book)):
-        distance = squared_distance(vectors(book)[tile], row)
+    for tile in range(len(codebook)):
+        distance = squared_distance(vectors(codebook)[tile], row)
         if lanes_less(distance, least):
-            label, least = tile * book.shape[2] + least_lane(distance), lowest(distance)
+            label, least = tile * codebook.shape[2] + least_lane(distance), lowest(distance)
     return label
 
 
 @serial
-def _settle(rows: Array, book: Array, labels: Array) -> None:
+def _search_exactly(rows: Array, codebook: Array, labels: Array) -> None:
     for row in range(len(rows)):
-        labels[row] = nearest_in_book(book, rows[row])
+        labels[row] = nearest_codeword(codebook, rows[row])
 
 
 @inline
-def _rank(cost: Vector, label: int, podium: tuple[Vector, ...]) -> tuple[Vector, ...]:
-    winner, first, second = podium
+def _rank(cost: Vector, label: int, best_two: tuple[Vector, ...]) -> tuple[Vector, ...]:
+    winner, first, second = best_two
     second = minimum(maximum(cost, first), second)
     return where_less(cost, first, label, winner), minimum(cost, first), second
 
 
 @inline
 def _rank_three(
-    costs: tuple[Vector, ...], label: int, podium: tuple[Vector, ...]
+    costs: tuple[Vector, ...], label: int, best_two: tuple[Vector, ...]
 ) -> tuple[Vector, ...]:
-    return _rank(costs[2], label + 2, _rank(costs[1], label + 1, _rank(costs[0], label, podium)))
+    return _rank(costs[2], label + 2, _rank(costs[1], label + 1, _rank(costs[0], label, best_two)))
 
 
 @inline
@@ -111,25 +111,25 @@ def _add_three(x: Vector, terms: Array, costs: tuple[Vector, ...]) -> tuple[Vect
 
 @inline
 def _two_nearest(x: Array, groups: Array) -> tuple[Vector, ...]:
-    """The winner, and the two least values of ‖c‖² − 2 x·c."""
-    podium: tuple[Vector, ...] = filled(x, 0), filled(x, np.inf), filled(x, np.inf)
+    """The nearest codeword, and the two least values of ‖c‖² − 2 x·c."""
+    best_two: tuple[Vector, ...] = filled(x, 0), filled(x, np.inf), filled(x, np.inf)
     for number in range(len(groups)):
-        terms, sizes = groups[number], groups[number, len(x)]
-        low: tuple[Vector, ...] = filled(x, sizes[0]), filled(x, sizes[1]), filled(x, sizes[2])
-        high: tuple[Vector, ...] = filled(x, sizes[-3]), filled(x, sizes[-2]), filled(x, sizes[-1])
+        terms, norms = groups[number], groups[number, len(x)]
+        low: tuple[Vector, ...] = filled(x, norms[0]), filled(x, norms[1]), filled(x, norms[2])
+        high: tuple[Vector, ...] = filled(x, norms[-3]), filled(x, norms[-2]), filled(x, norms[-1])
         for j in range(len(x)):
             low, high = (
                 _add_three(x[j], terms[j], low),
                 _add_three(x[j], terms[j, _GROUP - 3 :], high),
             )
-        podium = _rank_three(low, number * _GROUP, podium)
+        best_two = _rank_three(low, number * _GROUP, best_two)
         if _GROUP == 6:
-            podium = _rank_three(high, number * _GROUP + 3, podium)
-    return podium
+            best_two = _rank_three(high, number * _GROUP + 3, best_two)
+    return best_two
 
 
 @inline
-def _load_framed(rows: Array, centre: Array, scale: float, out: Array) -> None:
+def _load_scaled(rows: Array, centre: Array, scale: float, out: Array) -> None:
     """Shift, scale and transpose up to a tile of rows, a cache line of the result at a time."""
     for first in range(0, len(rows) - 15, 16):
         some = rows[first:]
@@ -150,8 +150,8 @@ def _screen(
     centre: Array,
     scale: float,
     groups: Array,
-    reach: float,
-    book: Array,
+    largest_square: float,
+    codebook: Array,
     labels: Array,
 ) -> None:
     n = rows.shape[1]
@@ -160,17 +160,20 @@ def _screen(
     for tile in range(start, stop):
         first_row = tile * _WIDTH
         count = min(_WIDTH, len(rows) - first_row)
-        _load_framed(rows[first_row : first_row + count], centre, scale, room)
+        _load_scaled(rows[first_row : first_row + count], centre, scale, room)
         vectors(room)[n], first, second = _two_nearest(x, groups)
 
-        size = filled(x, 2 * reach)
+        size = filled(x, 2 * largest_square)
         for j in range(n):
             size = fma(x[j], x[j], size)
         # Each cost is off by under (n + 3) · 2⁻²⁴ · (‖x‖² + 2‖c‖²).
         clear = lanes_less(size * ((n + 4) * 2.0**-23), second - first)
         for lane in range(count):
             row = first_row + lane
-            labels[row] = winners[lane] if clear >> lane & 1 else nearest_in_book(book, rows[row])
+            if clear >> lane & 1:
+                labels[row] = winners[lane]
+            else:
+                labels[row] = nearest_codeword(codebook, rows[row])
 
 
 @parallel
@@ -185,11 +188,11 @@ def _measure(
 
 
 @parallel
-def _distances(start: int, stop: int, rows: Array, book: Array, out: Array) -> None:
-    room = scratch(len(book), book)
+def _distances(start: int, stop: int, rows: Array, codebook: Array, out: Array) -> None:
+    room = scratch(len(codebook), codebook)
     squares = room.reshape(-1)
     for row in range(start, stop):
-        for tile in range(len(book)):
-            vectors(room)[tile] = squared_distance(vectors(book)[tile], rows[row])
+        for tile in range(len(codebook)):
+            vectors(room)[tile] = squared_distance(vectors(codebook)[tile], rows[row])
         for label in range(out.shape[1]):
             out[row, label] = np.sqrt(squares[label])

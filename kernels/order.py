@@ -1,4 +1,8 @@
-"""The canonical order (5.7): lexicographic and non-strict, on a block's first `n_key` genes."""
+"""The canonical order (5.7): lexicographic and non-strict, on a block's first `n_key` genes.
+
+Any permutation of its blocks is the same network or codebook. Keeping them sorted leaves the search
+one genome for each.
+"""
 
 from . import Array
 from .jit import inline, parallel

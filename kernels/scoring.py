@@ -1,13 +1,15 @@
 """The errors of a whole population: SSE for networks, summed squared distances for codebooks.
 
-One kernel serves both. Codebooks pass no targets, and Numba then drops the network's branches.
+For one tile of samples, each distinct block is evaluated into a table, and each individual then
+combines its blocks' rows: a weighted sum for a network, a minimum for a codebook. One kernel
+serves both. Codebooks pass no targets, and Numba then drops the network's branches.
 """
 
 import numpy as np
 
 from . import Array
+from .deduplication import GROUP_BLOCKS, deduplicate
 from .jit import inline, launches, parallel
-from .sharing import GROUP_BLOCKS, plan_sharing
 from .simd import Vector, filled, fma, minimum, total, vectors
 from .tiles import scratch
 from .units import activation, squared_distance
@@ -41,7 +43,7 @@ def population_errors(
 def _batch_errors(
     blocks: Array, lengths: Array, x: Array, weights: Array, targets: Array | None, norm: int
 ) -> Array:
-    plan = plan_sharing(blocks, lengths)
+    plan = deduplicate(blocks, lengths)
     genes = blocks.reshape(-1, blocks.shape[2])
     n_outputs = 0 if targets is None else targets.shape[1]
     # A compact copy, which spares each tile a walk through all the genes.
@@ -57,7 +59,7 @@ def _batch_errors(
 
 
 @inline
-def _answer(
+def _evaluate_blocks(
     x: Array, targets: Array | None, genes: Array, sources: Array, norm: int, table: Array
 ) -> None:
     for row in range(len(sources)):
@@ -78,10 +80,10 @@ def _loss(
     else:
         loss = filled(table, 0)
         for output in range(len(out_weights)):
-            miss = filled(table, 0) - vectors(targets)[tile, output]
+            residual = filled(table, 0) - vectors(targets)[tile, output]
             for block in range(len(slots)):
-                miss = fma(table[slots[block]], out_weights[output, block], miss)
-            loss = fma(miss, miss, loss)
+                residual = fma(table[slots[block]], out_weights[output, block], residual)
+            loss = fma(residual, residual, loss)
     return loss
 
 
@@ -107,15 +109,15 @@ def _sum_errors(
     for task in range(start, stop):
         group, part = divmod(task, n_parts)
         first = group * members
-        people = slice(first, first + members)
+        individuals = slice(first, first + members)
         for tile in range(len(x) * part // n_parts, len(x) * (part + 1) // n_parts):
             _add_tile_errors(
-                (genes, out_weights[people], lengths[people], norm),
-                (sources[group], starts[group], slots[people], table),
+                (genes, out_weights[individuals], lengths[individuals], norm),
+                (sources[group], starts[group], slots[individuals], table),
                 (vectors(x)[tile], vectors(weights)[tile]),
                 targets,
                 tile,
-                sums[part, people],
+                sums[part, individuals],
             )
 
 
@@ -131,9 +133,9 @@ def _add_tile_errors(
     genes, out_weights, lengths, norm = group
     sources, starts, slots, table = plan
     x, weight = samples
-    _answer(x, targets, genes, sources[: starts[0]], norm, table)
+    _evaluate_blocks(x, targets, genes, sources[: starts[0]], norm, table)
     own_rows = table[starts[0] :]
     for i in range(len(lengths)):
-        _answer(x, targets, genes, sources[starts[i] : starts[i + 1]], norm, own_rows)
+        _evaluate_blocks(x, targets, genes, sources[starts[i] : starts[i + 1]], norm, own_rows)
         loss = _loss(table, slots[i, : lengths[i]], out_weights[i], targets, tile)
         sums[i] += total(loss * weight)

@@ -1,4 +1,7 @@
-"""Drawing parents. Chance enters the operator kernels only through arrays of uniform draws."""
+"""Roulette-wheel selection: a parent's chance is proportional to its fitness.
+
+Chance enters the operator kernels only through arrays of uniform draws.
+"""
 
 from . import Array
 from .jit import parallel

@@ -105,7 +105,7 @@ def _emit_where_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) ->
     return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
 
-def _emit_decay(builder: Any, q: Any) -> Any:
+def _emit_exp_neg(builder: Any, q: Any) -> Any:
     """exp(-q) = 2ᵏ · 2ᶠ, with k the integer nearest to -q / ln 2 and a Taylor series for 2ᶠ."""
     # The cap keeps even a product of two results clear of the slow denormal range.
     info, degree, cap = (np.finfo("f8"), 12, 300.0) if _is_double(q) else (np.finfo("f4"), 6, 40.0)
@@ -178,9 +178,9 @@ def maximum(_: Any, a: Any, b: Any) -> Any:
 
 
 @_operation
-def decay(_: Any, q: Any) -> Any:
+def exp_neg(_: Any, q: Any) -> Any:
     """exp(-q) for q ≥ 0. It levels off at 4e-18 in float32 and 5e-131 in float64."""
-    return _lanewise(_emit_decay, q)
+    return _lanewise(_emit_exp_neg, q)
 
 
 @_operation

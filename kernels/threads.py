@@ -30,7 +30,7 @@ def limit_threads(n_jobs: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
-class team:
+class reserve_threads:
     """Reserve Numba's pool for one launch; entering gives the number of threads to use."""
 
     def __init__(self, n_tasks: int) -> None:

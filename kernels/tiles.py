@@ -1,4 +1,7 @@
-"""The tiled layout of samples: (tile, column, lane), so that a column of a tile is one vector."""
+"""The tiled layout of samples: (tile, column, lane), so that a column of a tile is one vector.
+
+A kernel then handles a whole tile of samples with each operation, however few columns there are.
+"""
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -78,18 +81,18 @@ def all_finite(values: Array) -> bool:
     """Whether a C-ordered array is free of NaN and infinity. NumPy would use one thread."""
     if values.size <= _FINITE_PART:
         return bool(np.isfinite(values).all())
-    faults = np.zeros(-(-values.size // _FINITE_PART), np.int64)
-    _count_faults(len(faults), as_rows(values).reshape(-1), faults)
-    return not faults.any()
+    counts = np.zeros(-(-values.size // _FINITE_PART), np.int64)
+    _count_not_finite(len(counts), as_rows(values).reshape(-1), counts)
+    return not counts.any()
 
 
 @parallel
-def _count_faults(start: int, stop: int, values: Array, faults: Array) -> None:
+def _count_not_finite(start: int, stop: int, values: Array, counts: Array) -> None:
     for part in range(start, stop):
         some, count = values[part * _FINITE_PART : (part + 1) * _FINITE_PART], np.int32(0)
         for k in range(len(some)):
             count = np.int32(count + (some[k] - some[k] != 0))
-        faults[part] = count
+        counts[part] = count
 
 
 @serial

@@ -1,15 +1,17 @@
-"""What one block answers to a tile of samples.
+"""What one block gives for a tile of samples: a codeword's distance, or a unit's activation.
 
 A codeword is its n coordinates. A unit is, in order: its centre (n), its factor C (0 values for
 the Euclidean norm, n for the diagonal, and the upper triangle by rows for the full), its width,
 and its output weights. `x` is a tile: one vector for each input.
+
+The unit is that of Neruda and Kudová, "Hybrid Learning of RBF Networks", 2002.
 """
 
 import numpy as np
 
 from . import Array
 from .jit import inline
-from .simd import Vector, decay, filled, fma
+from .simd import Vector, exp_neg, filled, fma
 
 EUCLIDEAN, DIAGONAL, FULL = range(3)
 
@@ -75,4 +77,4 @@ def quadratic_form(x: Array, unit: Array, norm: int) -> tuple[Vector, float]:
 def activation(x: Array, unit: Array, norm: int) -> Vector:
     """exp(−‖C (x − c)‖² / b²)."""
     form, width = quadratic_form(x, unit, norm)
-    return decay(form * (np.float32(1) / (width * width)))
+    return exp_neg(form * (np.float32(1) / (width * width)))

@@ -10,9 +10,10 @@ from rbfga.codebook.genetic import CodebookProblem
 from rbfga.codebook.partition import Partition
 from rbfga.evolution.clock import Clock
 from rbfga.kernels import adam, gradient, simd
+from rbfga.kernels.deduplication import count_distinct
 from rbfga.kernels.kohonen import pull_winners
+from rbfga.kernels.losses import CROSS_ENTROPY, SQUARED_ERROR
 from rbfga.kernels.nearest import distances, nearest
-from rbfga.kernels.sharing import count_distinct
 from rbfga.kernels.tiles import all_finite, column_ranges, tile_rows, untile
 from rbfga.kernels.ward import merge_cheapest
 from rbfga.network.draft import Draft, make_table
@@ -22,9 +23,9 @@ from tests.reference import NORMS
 
 
 @numba.njit
-def decay_in_place(tiles):
+def exp_neg_in_place(tiles):
     for tile in range(len(tiles)):
-        simd.vectors(tiles)[tile] = simd.decay(simd.vectors(tiles)[tile])
+        simd.vectors(tiles)[tile] = simd.exp_neg(simd.vectors(tiles)[tile])
 
 
 @pytest.mark.parametrize(("dtype", "cap", "tolerance"), [("f4", 40, 2e-6), ("f8", 300, 1e-13)])
@@ -32,7 +33,7 @@ def test_decay_is_the_exponential(dtype, cap, tolerance):
     q = np.linspace(0, cap, 64 * 100, dtype=dtype)
     q[1:4] = 2 * cap, np.inf, np.nan
     values = q.copy()
-    decay_in_place(values.reshape(-1, simd.lanes(dtype)))
+    exp_neg_in_place(values.reshape(-1, simd.lanes(dtype)))
     np.testing.assert_allclose(values, np.exp(-np.minimum(q.astype(float), cap)), rtol=tolerance)
 
 
@@ -94,17 +95,17 @@ def test_forward_pass_and_input_derivatives(rng, norm, n, m, n_rows):
     np.testing.assert_allclose(network.jacobian(X), np.stack(slopes, axis=2), atol=1e-7)
 
 
-def loss_and_slopes(draft, table, softmax):
+def loss_and_slopes(draft, table, loss):
     work = gradient.workspace(table, draft.size, draft.norm)
     slopes = np.empty_like(draft.shapes), np.empty_like(draft.weights)
     gradient.fill_design(table.x, draft.shapes, draft.norm, work.design)
-    return gradient.loss_and_gradient(table, draft[1:], draft.norm, softmax, work, slopes), *slopes
+    return gradient.loss_and_gradient(table, draft[1:], draft.norm, loss, work, slopes), *slopes
 
 
 @pytest.mark.parametrize("norm", NORMS)
-@pytest.mark.parametrize("softmax", [False, True])
+@pytest.mark.parametrize("loss", [SQUARED_ERROR, CROSS_ENTROPY])
 @pytest.mark.parametrize(("n", "h"), [(1, 2), (3, 35), (4, 3)])
-def test_gradients_match_finite_differences(rng, norm, softmax, n, h):
+def test_gradients_match_finite_differences(rng, norm, loss, n, h):
     draft = Draft.of(reference.random_network(rng, h, n, 3, norm))
     X, y, weights = rng.normal(size=(75, n)), np.eye(3)[rng.integers(3, size=75)], rng.random(75)
 
@@ -113,11 +114,11 @@ def test_gradients_match_finite_differences(rng, norm, softmax, n, h):
             X, shapes[:, :n], reference.precisions(shapes, n, norm), 1 / shapes[:, -1]
         )
         outputs = np.column_stack((answers, X, np.ones(75))) @ output_weights
-        losses = -y * log_softmax(outputs, axis=1) if softmax else np.square(outputs - y)
-        return np.average(losses.sum(axis=1), weights=weights)
+        losses = {SQUARED_ERROR: (outputs - y) ** 2, CROSS_ENTROPY: -y * log_softmax(outputs, 1)}
+        return np.average(losses[loss].sum(axis=1), weights=weights)
 
-    loss, on_shapes, on_weights = loss_and_slopes(draft, make_table(X, y, weights, "f8"), softmax)
-    assert loss == pytest.approx(expected(*draft[1:]), rel=1e-11)
+    value, on_shapes, on_weights = loss_and_slopes(draft, make_table(X, y, weights, "f8"), loss)
+    assert value == pytest.approx(expected(*draft[1:]), rel=1e-11)
     by_shapes = approx_fprime(
         draft.shapes.ravel(), lambda s: expected(s.reshape(h, -1), draft.weights)
     ).reshape(h, -1)
@@ -140,7 +141,7 @@ def test_descent_is_adam(rng):
     for step in range(1, 6):
         current = Draft(draft.norm, values[:18].reshape(3, 6), values[18:].reshape(-1, 1))
         slope = (
-            np.concatenate(loss_and_slopes(current, table, False)[1:], axis=None)
+            np.concatenate(loss_and_slopes(current, table, SQUARED_ERROR)[1:], axis=None)
             + 2 * decays * values
         )
         mean, square = 0.9 * mean + 0.1 * slope, 0.99 * square + 0.01 * slope**2
@@ -148,13 +149,13 @@ def test_descent_is_adam(rng):
             np.sqrt(square / (1 - 0.99**step)) + 1e-10
         )
 
-    parameters = adam.Parameters(start, decays, *np.zeros((2, len(start))))
+    parameters = adam.AdamState(start, decays, *np.zeros((2, len(start))))
     schedule = adam.Schedule(
         np.tile(np.arange(len(table.x)), (5, 1)), 0.01 * adam.bias_correction(5), np.zeros(5, int)
     )
     silence = adam.Noise(*np.empty((2, 0, simd.lanes("f8"))))
-    room = gradient.Table(*map(np.empty_like, table)), gradient.workspace(table, 3, draft.norm)
-    adam.descend(table, parameters, schedule, silence, draft.norm, False, *room)
+    room = gradient.Tiles(*map(np.empty_like, table)), gradient.workspace(table, 3, draft.norm)
+    adam.descend(table, parameters, schedule, silence, draft.norm, SQUARED_ERROR, *room)
     np.testing.assert_allclose(parameters.values, values, atol=1e-6)
 
 

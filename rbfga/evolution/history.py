@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rbfga.kernels import Array
-from rbfga.kernels.sharing import count_distinct
+from rbfga.kernels.deduplication import count_distinct
 
 from .loop import Generation
 from .population import Individual

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rbfga.kernels import Array
-from rbfga.kernels.sharing import GROUP_BLOCKS
+from rbfga.kernels.deduplication import GROUP_BLOCKS
 
 from .clock import Clock
 from .population import Population

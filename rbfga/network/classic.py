@@ -12,7 +12,7 @@ from rbfga.evolution import Individual, Turn
 from rbfga.evolution.hybrid import LocalSearch
 from rbfga.evolution.settings import Limits
 from rbfga.kernels import Array
-from rbfga.kernels.gradient import Table
+from rbfga.kernels.gradient import Tiles
 from rbfga.kernels.nearest import distances, nearest
 from rbfga.kernels.units import EUCLIDEAN, FULL
 
@@ -44,14 +44,14 @@ class _OneNetwork(NetworkData, LocalSearch):
         return super().working_bytes + 40 * (self.bounds[1] + self.n_inputs) ** 2
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> Tiles:
         order = np.random.default_rng(self.seed).permutation(len(self.rows))
         return make_table(
             self.scaled(self.rows[order]), self.targets[order], self.weights[order], self.dtype
         )
 
     @cached_property
-    def sample(self) -> Table:
+    def sample(self) -> Tiles:
         return head(self.table, _SAMPLE_ROWS)
 
     def network(self, individual: Individual) -> Network:
@@ -64,7 +64,7 @@ class _OneNetwork(NetworkData, LocalSearch):
         blocks, traits = self.genome(draft.network())
         return Individual(blocks, draft.mean_squared_error(self.table) * self.error_unit, traits)
 
-    def _solved(self, draft: Draft, table: Table) -> tuple[Draft, float]:
+    def _solved(self, draft: Draft, table: Tiles) -> tuple[Draft, float]:
         n_rows = (
             table.weights.sum(dtype=np.float64) ** 2
             / np.square(table.weights, dtype=np.float64).sum()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rbfga.kernels import Array
-from rbfga.kernels.gradient import Table, fill_design
+from rbfga.kernels.gradient import Tiles, fill_design
 from rbfga.kernels.tiles import tile_rows, tile_weights, untile
 from rbfga.kernels.units import EUCLIDEAN
 
@@ -17,16 +17,16 @@ from .norms import on_diagonal
 _DESIGN_VALUES = 2**19  # Designs are made in pieces of this size, which stay in cache.
 
 
-def make_table(x: Array, y: Array, weights: Array, dtype: DTypeLike) -> Table:
+def make_table(x: Array, y: Array, weights: Array, dtype: DTypeLike) -> Tiles:
     """Tiled data whose weights sum to 1."""
-    return Table(
+    return Tiles(
         tile_rows(x, dtype), tile_rows(y, dtype), tile_weights(weights / weights.sum(), dtype)
     )
 
 
-def head(table: Table, n_rows: int) -> Table:
+def head(table: Tiles, n_rows: int) -> Tiles:
     """The first rows, which are a random sample if the table was shuffled."""
-    return Table(*(array[: n_rows // table.x.shape[2]] for array in table))
+    return Tiles(*(array[: n_rows // table.x.shape[2]] for array in table))
 
 
 class Draft(NamedTuple):
@@ -85,23 +85,23 @@ class Draft(NamedTuple):
     def with_norm(self, norm: int) -> Self:
         return self if norm == self.norm else self.of(self.network().with_norm(norm))
 
-    def designs(self, table: Table) -> Iterator[tuple[Table, Array]]:
+    def designs(self, table: Tiles) -> Iterator[tuple[Tiles, Array]]:
         """Pieces of the table, each with its design: (units + inputs + 1, samples)."""
         shapes = np.require(self.shapes, table.x.dtype, ["C", "W"])
         step = max(1, _DESIGN_VALUES // (len(self.weights) * table.x.shape[2]))
         for first in range(0, len(table.x), step):
-            piece = Table(*(array[first : first + step] for array in table))
+            piece = Tiles(*(array[first : first + step] for array in table))
             design = np.empty((len(self.weights), piece.weights.size), table.x.dtype)
             fill_design(piece.x, shapes, self.norm, design)
             yield piece, design
 
-    def outputs(self, table: Table) -> Array:
+    def outputs(self, table: Tiles) -> Array:
         """(samples, outputs), the padding of the last tile included."""
         weights = self.weights.astype(table.x.dtype)
         return np.concatenate(
             [design.T @ weights for _, design in self.designs(table)], dtype=np.float64
         )
 
-    def mean_squared_error(self, table: Table) -> float:
+    def mean_squared_error(self, table: Tiles) -> float:
         misses = self.outputs(table) - untile(table.y)
         return float(table.weights.ravel() @ np.square(misses).sum(axis=1))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rbfga.kernels import Array
-from rbfga.kernels.gradient import Table
+from rbfga.kernels.gradient import Tiles
 
 from .calibration import calibrate
 from .data import NetworkData
@@ -36,7 +36,7 @@ class Folds:
         if data.classes or np.ptp(heft):
             parts[np.lexsort((heft, y.argmax(axis=1) * data.classes))] = parts.copy()
 
-        def table(rows: Array | slice) -> Table:
+        def table(rows: Array | slice) -> Tiles:
             return make_table(x[rows], y[rows], weights[rows], data.dtype)
 
         inside = [parts == fold for fold in range(n_folds)]

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.linalg
 
 from rbfga.kernels import Array
-from rbfga.kernels.gradient import Table
+from rbfga.kernels.gradient import Tiles
 from rbfga.kernels.tiles import untile
 
 from .draft import Draft
@@ -24,7 +24,7 @@ class NormalEquations(NamedTuple):
     target_means: Array  # (outputs,)
 
     @classmethod
-    def of(cls, draft: Draft, table: Table, *, imitate: bool = False) -> Self:
+    def of(cls, draft: Draft, table: Tiles, *, imitate: bool = False) -> Self:
         """For the draft's units and inputs. With `imitate`, the targets are its own outputs."""
         n_features, m = draft.weights.shape
         moments = np.zeros((n_features + m, n_features + m))

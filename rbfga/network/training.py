@@ -6,9 +6,10 @@ import numpy as np
 
 from rbfga.evolution.clock import Clock
 from rbfga.kernels import Array
-from rbfga.kernels.adam import Noise, Parameters, Schedule, bias_correction, descend
-from rbfga.kernels.gradient import Table, workspace
+from rbfga.kernels.adam import AdamState, Noise, Schedule, bias_correction, descend
+from rbfga.kernels.gradient import Tiles, workspace
 from rbfga.kernels.jit import launches
+from rbfga.kernels.losses import CROSS_ENTROPY, SQUARED_ERROR
 from rbfga.kernels.tiles import scratch
 from rbfga.kernels.units import EUCLIDEAN
 
@@ -41,16 +42,17 @@ class Lesson(NamedTuple):
 
 
 def train(
-    draft: Draft, table: Table, lesson: Lesson, rng: np.random.Generator, clock: Clock
+    draft: Draft, table: Tiles, lesson: Lesson, rng: np.random.Generator, clock: Clock
 ) -> Draft:
     """The draft after the lesson, or after as much of it as there was time for."""
     dtype, (n_tiles, _, width) = table.x.dtype, table.x.shape
     batch_tiles = min(n_tiles, BATCH_ROWS // width)
-    batch = Table(*(_room_like(array[:batch_tiles]) for array in table))
+    batch = Tiles(*(_room_like(array[:batch_tiles]) for array in table))
     work = workspace(batch, draft.size, draft.norm)
 
     values = np.concatenate((draft.shapes.ravel(), draft.weights.ravel()), dtype=dtype)
-    parameters = Parameters(values, *np.zeros((3, len(values)), dtype))
+    loss = CROSS_ENTROPY if lesson.softmax else SQUARED_ERROR
+    parameters = AdamState(values, *np.zeros((3, len(values)), dtype))
     shapes, weights = np.split(values, [draft.shapes.size])
     draft = Draft(
         draft.norm, shapes.reshape(draft.shapes.shape), weights.reshape(draft.weights.shape)
@@ -63,7 +65,7 @@ def train(
     for first in range(0, lesson.steps, stride):
         parameters.decays[:] = _decays(draft, lesson.restraint) * (batch_tiles / n_tiles)
         part = Schedule(*(array[first : first + stride] for array in schedule))
-        descend(table, parameters, part, noise, draft.norm, lesson.softmax, batch, work)
+        descend(table, parameters, part, noise, draft.norm, loss, batch, work)
         if clock.expired():
             break
     return draft

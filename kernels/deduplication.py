@@ -1,7 +1,7 @@
 """Find the blocks that individuals share, so that each distinct block is evaluated once.
 
 Crossover copies whole blocks, so few are distinct after some generations. Individuals are taken
-in groups, which keeps a group's table of answers in cache however large the population is.
+in groups, which keeps a group's table of values in cache however large the population is.
 """
 
 from typing import NamedTuple
@@ -15,7 +15,7 @@ GROUP_BLOCKS = 2**15
 
 
 class Plan(NamedTuple):
-    """Where each block's answer is found in its group's table.
+    """Where each block's value is found in its group's table.
 
     The table holds the shared blocks first, then the current individual's own blocks, which the
     next individual overwrites.
@@ -26,7 +26,7 @@ class Plan(NamedTuple):
     slots: Array  # (population, max length): each block's row in the table
 
 
-def plan_sharing(blocks: Array, lengths: Array, group_blocks: int = GROUP_BLOCKS) -> Plan:
+def deduplicate(blocks: Array, lengths: Array, group_blocks: int = GROUP_BLOCKS) -> Plan:
     """Plan the scoring of `blocks` (population, max length, genes)."""
     size, longest, _ = blocks.shape
     n_groups = min(size, -(-size * longest // group_blocks))
@@ -43,7 +43,7 @@ def plan_sharing(blocks: Array, lengths: Array, group_blocks: int = GROUP_BLOCKS
 
 def count_distinct(blocks: Array, lengths: Array) -> int:
     """The number of distinct blocks, summed over the groups."""
-    return int(plan_sharing(blocks, lengths).starts[:, -1].sum())
+    return int(deduplicate(blocks, lengths).starts[:, -1].sum())
 
 
 @inline
