@@ -4,9 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from . import options
 from .output import INTERRUPTED, check_outputs, keeping_the_best, note, report, say, write_table
+
+_IMAGE_SUFFIXES = (
+    *(".png", ".apng", ".gif", ".webp", ".bmp", ".tif", ".tiff"),
+    *(".jpg", ".jpeg", ".jfif", ".mpo", ".pbm", ".pgm", ".ppm", ".pnm"),
+)
 
 
 @click.command()
@@ -50,17 +56,17 @@ def quantize(
     """Find a codebook for a table's rows, or a palette for an image."""
     import pandas as pd
 
-    from rbfga import VectorQuantizer, plots
-    from rbfga.io import images
+    from rbfga import plots
+    from rbfga.codebook.estimator import VectorQuantizer
 
-    is_image = data.suffix.lower() in images.SUFFIXES
-    if is_image and output is None:
-        raise click.UsageError("an image needs --output, the new image to write")
-    check_outputs([data], [output, codewords, labels, checkpoint], plot)
+    is_image = data.suffix.lower() in _IMAGE_SUFFIXES
     table_options = ("standardize", "ignore", "categorical", *options.READING)
+    if is_image:
+        _check_image_options(output, table_options)
+    check_outputs([data], [output, codewords, labels, checkpoint], plot)
     reading = {name: settings.pop(name) for name in table_options}
     model = options.configured(VectorQuantizer(), settings)
-    source = _Image(data, output) if is_image else _Table(data, output, **reading)
+    source = _Image(data, output, model) if is_image else _Table(data, output, **reading)
 
     with keeping_the_best(model) as interrupted:
         model.fit(
@@ -115,25 +121,41 @@ class _Table:
 
 
 class _Image:
-    def __init__(self, path: Path, output: Any) -> None:
-        from rbfga.io import images
+    def __init__(self, path: Path, output: Any, model: Any) -> None:
+        """Read the picture, and leave `model` the part of the palette that is to be fitted."""
+        from rbfga._utils.checks import length_bounds
+        from rbfga.io.images.formats import adapted
+        from rbfga.io.images.palette import PaletteTask
+        from rbfga.io.images.reading import read_picture
 
-        self._picture, self._output = images.read_image(path), output
-        images.image_format(output, self._picture)
-        self.rows = self.original = self._picture.colours.astype("float32")
-        self.weights = self._picture.counts
+        low, high = length_bounds("n_clusters", model.n_clusters)
+        self._task = PaletteTask(adapted(read_picture(path), high, output), (low, high))
+        self._output = output
+        self.rows = self.original = self._task.rows
+        self.weights = self._task.weights
+        model.set_params(n_clusters=self._task.n_clusters)
 
     def finish(self, model: Any) -> tuple[Any, Any, float]:
+        """Write the output, and give the codewords, the labels and their error."""
         import pandas as pd
 
-        from rbfga.io import images
+        from rbfga.io.images.formats import write_picture
+        from rbfga.io.images.picture import CHANNELS
+        from rbfga.kernels.threads import limit_threads
 
-        model.cluster_centers_ = model.cluster_centers_.round().clip(0, 255)
-        palette, labels = model.cluster_centers_.astype("uint8"), model.predict(self.rows)
-        images.write_image(self._output, self._picture, palette, labels)
-        book = pd.DataFrame(palette, columns=["red", "green", "blue", "alpha"][: palette.shape[1]])
-        return (
-            book,
-            labels[self._picture.pixels].ravel(),
-            -model.score(self.rows, sample_weight=self.weights),
-        )
+        with limit_threads(model.n_jobs):
+            picture, inertia = self._task.apply(model.cluster_centers_)
+        write_picture(picture, self._output)
+        book = pd.DataFrame(picture.colours, columns=CHANNELS)
+        return book.iloc[:, : self._task.picture.n_channels], picture.frames.ravel(), inertia
+
+
+def _check_image_options(output: Path | None, table_options: tuple[str, ...]) -> None:
+    if output is None:
+        raise click.UsageError("an image needs --output, the new image to write")
+    context = click.get_current_context()
+    for option in context.command.params:
+        is_given = context.get_parameter_source(str(option.name)) is ParameterSource.COMMANDLINE
+        if is_given and option.name in table_options:
+            names = "/".join(option.opts + option.secondary_opts)
+            raise click.UsageError(f"{names} is for tables, not for images")
