@@ -3,16 +3,17 @@
 import csv
 import gzip
 import io
+import warnings
+import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
+from rbfga.data import cells
 from rbfga.io import tables
-from rbfga.io.dataset import Dataset
 from rbfga.io.tables import read_table, write_csv
-
-pytestmark = pytest.mark.filterwarnings("ignore:left out|took the first|read the sheet")
 
 ROWS = [
     ["size", "town", "price"],
@@ -20,20 +21,42 @@ ROWS = [
     ["", "Genève", "-3"],
     ["2", "Zürich", "4e2"],
 ]
-X = [[1.5, 0, 1], [1.75, 1, 0], [2, 0, 1]]
-Y = [1200.25, -3, 400]
+CLEAN = {
+    "size": [1.5, None, 2],
+    "town": ["Zürich", "Genève", "Zürich"],
+    "price": [1200.25, -3, 400],
+}
 
 
 def text(separator=",", end="\n", cell=lambda cell: cell):
     return "".join(separator.join(map(cell, row)) + end for row in ROWS)
 
 
-def load(tmp_path, content, name="t.csv", target="price", **options):
-    path = tmp_path / name
-    if content is not None:
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    dataset = Dataset.of(read_table(path, as_text=[target], **options), [target])
-    return dataset, dataset.encoder.fit(dataset.table).transform(dataset.table).tolist()
+def values(table):
+    """Each column as a model would get it."""
+    found = {}
+    for name, column in table.frame.items():
+        is_number = cells.kind(column, table.decimal) == "number"
+        column = cells.numbers(column, table.decimal) if is_number else cells.words(column)
+        found[cells.key(name)] = [None if pd.isna(cell) else cell for cell in column]
+    return found
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Give the table and the notes. In the content, " / " ends a line."""
+
+    def call(content, name="t.csv", **options):
+        if isinstance(content, str):
+            content = content.replace(" / ", "\n").encode()
+        if content is not None:
+            (tmp_path / name).write_bytes(content)
+        with warnings.catch_warnings(record=True) as notes:
+            warnings.simplefilter("always")
+            table = read_table(tmp_path / name, **options)
+        return table, " ".join(str(note.message) for note in notes)
+
+    return call
 
 
 VARIANTS = {
@@ -47,24 +70,29 @@ VARIANTS = {
     "thousands": text().replace("1200.25", '"$1,200.25"'),
     "european thousands": text(";").replace("1.5", "1,5").replace("1200.25", "1.200,25"),
     "old mac": text(end="\r"),
+    "dos": text(end="\r\n") + "\x1a",
     "bom": text().encode("utf-8-sig"),
     "utf-16": text("\t").encode("utf-16"),
     "title": "House prices\n\n" + text(),
     "padded title": "House prices;;\n;;\n" + text(";"),
+    "title between spaces": "Some house prices\n" + text(" ", cell=lambda cell: cell or "NA"),
+    "export details": "Rows:,3,\nBy,me,\n" + text(),
+    "groups above the names": "House,,Money\n" + text(),
     "comments": "# a, b, c\n# d\n" + text(),
     "a commented header": "# " + text(),
-    "units of measure": text().replace("\n", "\nm,,$\n", 1),
+    "units of measure": text().replace("\n", "\nm2,,$\n", 1),
     "row names from R": "".join(
         f"{f'{i},' if i else ''}{line}\n" for i, line in enumerate(text().splitlines())
     ),
     "a minus sign": text().replace("-3", "−3"),
     "windows-1252": text().encode("cp1252"),
     "sep line": "sep=;\n" + text(";"),
+    "code fence": f"```csv\n{text()}```\n",
     "empty rows": "\n" + text(end="\n,,\n\n"),
     "trailing separators": text(end=",\n"),
     "footer": text() + "\nTotal,,1597.25\nSource: a survey\n",
     "missing words": text(cell=lambda cell: cell or "n/A"),
-    "letter case": text().replace("price", " PRICE").replace("2,Zürich", "2,ZÜRICH "),
+    "letter case": text().replace("price", " PRICE"),
     "an index": "".join(f"{i or ''},{line}\n" for i, line in enumerate(text().splitlines())),
     "a date": "".join(
         f"{f'{i} May 2024' if i else 'day'},{line}\n" for i, line in enumerate(text().splitlines())
@@ -72,103 +100,223 @@ VARIANTS = {
 }
 
 
+@pytest.mark.parametrize("as_text", [[], ["price"]])
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_a_variant_reads_as_the_clean_file(variant, tmp_path):
-    dataset, inputs = load(tmp_path, VARIANTS[variant])
-    assert (inputs, dataset.y.tolist(), dataset.classes) == (X, Y, False)
-
-
-def test_binary_formats(tmp_path):
-    frame = pd.read_csv(io.StringIO(text()))
-    frame.to_parquet(tmp_path / "t.parquet")
-    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
-        pd.DataFrame().to_excel(book, sheet_name="blank")
-        frame.to_excel(book, sheet_name="data", index=False, startrow=2, startcol=1)
-    np.save(tmp_path / "t.npy", np.column_stack((X, Y)))
-    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(text().encode()))
-    for name in ("t.parquet", "t.xlsx", "t.npy", "t.csv.gz"):
-        dataset, inputs = load(tmp_path, None, name, "last")
-        assert (inputs, dataset.y.tolist()) == (X, Y)
+def test_a_variant_reads_as_the_clean_file(variant, as_text, read):
+    table, _ = read(VARIANTS[variant], as_text=as_text)
+    assert list(values(table).items())[-3:] == list(CLEAN.items())
 
 
 @pytest.mark.parametrize(
-    "content",
+    ("content", "columns"),
     [
-        "1 2\n3 4\n5 6\n",
-        "3 2\n1 2\n3 4\n5 6\n",
-        " 1,  2\n 3,  4\n 5,  6",
-        "1 \t2 \n3 \t4\n5 \t6 \n\n",
+        ("1 2 / 3 4 / 5 6", {"1": [1, 3, 5], "2": [2, 4, 6]}),
+        ("3 2 / 1 2 / 3 4 / 5 6", {"1": [1, 3, 5], "2": [2, 4, 6]}),
+        (" 1,  2 /  3,  4", {"1": [1, 3], "2": [2, 4]}),
+        ("1 \t2  / 3 \t4 /  / ", {"1": [1, 3], "2": [2, 4]}),
+        ("M,1 / F,3 / I,5", {"1": ["M", "F", "I"], "2": [1, 3, 5]}),
+        ("M,, / F,3,4 / F,,", {"1": ["M", "F", "F"], "2": [None, 3, None], "3": [None, 4, None]}),
+        ("# a b / 1 2 / 3 4", {"a": [1, 3], "b": [2, 4]}),
+        ("x / 1,5 / 2,5", {"x": [1.5, 2.5]}),
+        ('x / 1 / "" / 3', {"x": [1, None, 3]}),
+        ("height cm / 150,5 / 160,5", {"height cm": [150.5, 160.5]}),
+        ("city / New York / Los Angeles", {"city": ["New York", "Los Angeles"]}),
+        ("price / 12 000 Kč / 13 500 Kč", {"price": [12000, 13500]}),
+        ("day / 3 May 2024", {"day": ["3 May 2024"]}),
+        ("room\tx / Hall 1\t5 / Hall 2\t6", {"room": ["Hall 1", "Hall 2"], "x": [5, 6]}),
+        ("a,b / x,top 5 / y,top 6", {"a": ["x", "y"], "b": ["top 5", "top 6"]}),
+        ("40,41,k / " + "1,2,a / " * 3, {"40": [1] * 3, "41": [2] * 3, "k": ["a"] * 3}),
+        (",0,1 / 0,1.5,2.5", {"column 1": [0], "0": [1.5], "1": [2.5]}),
+        ("c,2020,2021 / CZ,1,2 / PL,3,4", {"c": ["CZ", "PL"], "2020": [1, 3], "2021": [2, 4]}),
+        ("id,Size, / ,w,h / 1,2,3 / 4,5,6", {"id": [1, 4], "size w": [2, 5], "size h": [3, 6]}),
+        (
+            'a,note,b / 5,"one / two / three",5 / 10,x, / 20,y,6',
+            {"a": [5, 10, 20], "note": ["one\ntwo\nthree", "x", "y"], "b": [5, None, 6]},
+        ),
+        ('a,b / 1,"x / y, z" / 2,3" pipe', {"a": [1, 2], "b": ["x\ny, z", '3" pipe']}),
+        ("tel,w / 555.123.4567,1.375", {"tel": ["555.123.4567"], "w": [1.375]}),
+        ('n,w / ok,1.125 / "1,3",1.375 / no,2', {"n": ["ok", "1,3", "no"], "w": [1.125, 1.375, 2]}),
+        ("a;b / 1,375;2", {"a": [1.375], "b": [2]}),
+        ("a\tb / 1.375\t2 / 5\t2,5", {"a": [1375, 5], "b": [2, 2.5]}),
+        (
+            "zip,a / " + "10001,0 / " * 300 + "02134,0",
+            {"zip": ["10001"] * 300 + ["02134"], "a": [0] * 301},
+        ),
     ],
 )
-def test_without_a_header(content, tmp_path):
-    dataset, inputs = load(tmp_path, content, target="-1")
-    assert (inputs, dataset.y.tolist(), dataset.table.named) == ([[1], [3], [5]], [2, 4, 6], False)
+def test_what_a_small_file_holds(content, columns, read):
+    assert values(read(content)[0]) == columns
 
 
-def test_a_text_column_does_not_make_a_header(tmp_path):
-    dataset, _ = load(tmp_path, "M,1,2\nF,3,4\nI,5,6\n", target="1")
-    assert (dataset.y.tolist(), dataset.classes) == (["M", "F", "I"], True)
+@pytest.mark.parametrize(
+    ("rows", "n_totals"),
+    [
+        ("A,1,1 / B,2,1 / Sum,3,2", 1),
+        ("A,1,1 / B,2,1 / Celkem:,3,", 1),
+        ("A,1,1 / B,2,1 / C,2,5 / Average,1.67,2.33", 1),
+        ("A,1,1 / B,2,1 / C,4,7 / Yhteensä,7,9", 1),
+        ("A,1,1 / B,2,1 / C,4,7 / ,7,9", 1),
+        ("A,1,1 / B,2,1 / C,4,8 / Keskiarvo,2.3333,3.3333", 1),
+        ("A,1,1 / B,2,3 / Total,3,4 / Mean,1.5,2", 2),
+        ("A,1,.1 / B,2,.4 / Total,3,.3", 1),
+        ("Shell,10,3 / BP,30,2 / Total,20,6", 0),
+        ("Shell,10,3 / BP,30,5 / Total,20,4", 0),
+        ("A,1,2 / B,2,4 / C,3,6", 0),
+        ("A,1,2 / B,2,4 / C,3,6 / D,2,4", 0),
+        ("A,1,2 / B,2,4 / C,3,6 / A,6,12", 0),
+        ("A,0,0 / B,1,0 / C,0,0 / D,1,0", 0),
+    ],
+)
+def test_a_total_is_judged_by_its_arithmetic(rows, n_totals, read):
+    table, notes = read("shop,a,b / " + rows)
+    assert len(table.frame) == len(rows.split(" / ")) - n_totals
+    assert notes.count("the sum or the mean") == n_totals
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         ("", "no table"),
-        ("a,price\n", "no rows"),
-        ("a,price\n1,2\n\noops,3\n4,5\n", "row 4, column 'a': 'oops'"),
-        ("a,price\n1,2\n2,two\n4,5\n", "row 3, column 'price': 'two'"),
-        ("a,price\n1,2\ninf,3\n4,5\n", "row 3, column 'a': 'inf'"),
-        ("a,price\n1,2\n1,2,3\n4,5\n", "row 3 has more cells"),
-        ("a,price\n1,2\n1,2,3,4\n4,5\n", "row 3 has 4 cells"),
-        ("a b price\n1 2 3\n1 2\n4 5 6\n", "row 3 has 2 cells"),
-        ("a,a,price\n1,2,3\n", "2 columns are called 'a'"),
-        ("a,b\n1,2\n", "no column 'price'; the columns are a, b"),
-        ("a\tprice\n1,234\t2\n5,678\t3\n", "decimals or thousands"),
-        ("a;price\n1;12.000\n", "decimals or thousands"),
-        ("a\tprice\n" + "1\t2\n" * 300 + "2,500\t3\n", "decimals or thousands"),
-        ("oops,1,2\n" + "3,4,5\n" * 3, "first row has numbers and 'oops'"),
+        ("a,price", "no rows"),
+        ("a,price / 1,2 /  / oops,3 / 4,5", "row 4, column 'a': 'oops'"),
+        ("a,price / 1,2 / inf,3 / 4,5", "row 3, column 'a': 'inf'"),
+        ("a,b / 1,2 / sum,3", "row 3, column 'a': 'sum'"),
+        ("name,a / Ann,<5 / Al,<5 / Bob,10 / Cy,30 / Di,20", "row 2, column 'a': '<5'"),
+        ("name,a / Ann,ten / Bob,10 / Cy,30", "row 2, column 'a': 'ten'"),
+        ('item\ta / "big\t10 / nut\t20 / pipe 3"\t30 / nut\t40', "row 2 opens a quote"),
+        ('a,b / 1,x / 2,"y / 3,z', "row 3 opens a quote"),
+        ("a,price / 1,2 / 1,2,3 / 4,5", "row 3 has more cells"),
+        ("a,price / 1,2 / 1,2,3,4 / 4,5", "row 3 has 4 cells"),
+        ("a,price / 1,2,,4 / 1,2 / 4,5", "row 2 has 4 cells"),
+        ("a b price / 1 2 3 / 1 2 / 4 5 6", "row 3 has 2 cells"),
+        ("a,a,price / 1,2,3", "2 columns are called 'a'"),
+        ("a\tprice / 1,234\t2 / 5,678\t3", "give --decimal"),
+        ("a;price / 1;12.000", "give --decimal"),
+        ("x / 900 / 1,500", "give --decimal"),
+        ('a,w / "1,3",1.375 / "2,4",1.125', "give --decimal"),
+        ("a\tprice / " + "1\t2 / " * 300 + "2,500\t3", "give --decimal"),
+        ("a;price / " + "1;2 / " * 300 + "2.500;3", "give --decimal"),
+        ("oops,1,2 / " + "3,4,5 / " * 3, "first row has numbers and 'oops'"),
+        ("400,410,420 / .1,.2,.3 / .4,.5,.6", "give --header or --no-header"),
         (bytes(range(256)) * 9, "not text"),
     ],
 )
-def test_a_fault_is_named(content, cause, tmp_path):
+def test_a_fault_is_named(content, cause, read):
     with pytest.raises(ValueError, match=cause):
-        load(tmp_path, content)
+        values(read(content)[0])
 
 
-@pytest.mark.parametrize(
-    ("content", "names", "n_rows"),
-    [
-        ("x\n1,5\n2,5\n", ["x"], 2),
-        ('x\n1\n""\n3\n', ["x"], 3),
-        ("M,,\nF,3,4\nM,1,1\nF,,\n", ["1", "2", "3"], 4),
-        ("400,410,kind\n" + "1,2,a\n3,4,b\n" * 3, ["400", "410", "kind"], 6),
-        (",0,1\n0,1.5,2.5\n1,3.5,4.5\n", ["column 1", "0", "1"], 2),
-        ("a,b\n1,2\nsum,3\n", ["a", "b"], 2),
-    ],
-)
-def test_no_row_is_lost_or_gained(content, names, n_rows, tmp_path):
-    (tmp_path / "t.csv").write_text(content)
-    table = read_table(tmp_path / "t.csv")
-    assert (table.names, len(table.frame)) == (names, n_rows)
+def test_the_training_file_settles_only_an_open_decimal_mark(read):
+    for content, usual, value in [
+        ("x / 900 / 1,500", ",", 1.5),
+        ("x / 900 / 1,500", ".", 1500),
+        ("x;y / 900;1 / 1,500;2", ".", 1.5),
+        ("x,y / 900,1 / 1.500,2", ",", 1.5),
+        ("x / 900 / 1.5", ",", 1.5),
+    ]:
+        assert values(read(content, usual_decimal=usual)[0])["x"] == [900, value]
+    assert read("x / 900", usual_decimal=",")[0].decimal is None
 
 
-def test_an_oversized_file_is_refused(tmp_path, monkeypatch):
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_very_many_columns(quote, read):
+    row = ",".join(f"{quote}0.{j:018}{quote}" for j in range(7000))
+    assert read(f"{row} / {row}")[0].frame.shape == (2, 7000)
+
+
+def test_encodings(read):
+    content = "třída,a\ndobře,1\n"
+    table, notes = read(content.encode("cp1250"))
+    assert (values(table), "1250" in notes) == ({"třída": ["dobře"], "a": [1]}, True)
+    for saved, given in ("utf-8-sig", "utf-8-sig"), ("utf-8-sig", "utf-8"), ("cp852", "cp852"):
+        table, notes = read(content.encode(saved), encoding=given)
+        assert (table.names, notes) == (["třída", "a"], "")
+    with pytest.raises(ValueError, match="no encoding 'utf-9'"):
+        read(content, encoding="utf-9")
+
+
+def test_outputs_line_up_with_the_rows(read):
+    table, notes = read("a,b / , / 10,3 /  / 30,2 / , / ")
+    assert notes == "left out the empty rows 2, 4"
+    assert write_csv(table.aligned(pd.DataFrame({"n": [7, 8]}))) == 'n\n""\n7\n""\n8\n'
+    outputs = pd.DataFrame({"n": np.array([7, 8], object), "p": [1.0, 2.0], "b": True})
+    assert write_csv(table.aligned(outputs)) == "n,p,b\n,,\n7,1.0,True\n,,\n8,2.0,True\n"
+
+
+def test_binary_formats(read, tmp_path):
+    frame = pd.DataFrame(CLEAN)
+    frame.set_index("size").assign(lists=[[1]] * 3).to_parquet(tmp_path / "t.parquet")
+    frame.to_excel(tmp_path / "t.xlsx", index=False, startrow=2, startcol=1)
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(text().encode()))
+    for name in ("t.parquet", "t.xlsx", "t.csv.gz"):
+        assert values(read(None, name)[0]) == CLEAN
+    np.save(tmp_path / "t.npy", [[1, 2], [3, 4]])
+    assert values(read(None, "t.npy")[0]) == {"1": [1, 3], "2": [2, 4]}
+
+
+def workbook(sheets, merged=(), hidden=()):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name in hidden else "visible"
+        for row in rows:
+            sheet.append(row)
+    for area in merged:
+        sheet.merge_cells(area)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def edited(book, change):
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(book)) as old, zipfile.ZipFile(file, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(name, old.read(name)))
+    return file.getvalue()
+
+
+def test_merged_cells_are_filled_and_merged_names_joined(read):
+    rows = [["A survey of sizes"], ["class", "size"], [None, "w", "h"], ["a", 1, 2], [None, 3, 5]]
+    table, notes = read(workbook({"s": rows}, ["A1:C1", "A2:A3", "B2:C2", "A4:A5"]), "t.xlsx")
+    assert values(table) == {"class": ["a", "a"], "size w": [1, 3], "size h": [2, 5]}
+    assert (list(table.frame.index), "row 1" in notes) == ([4, 5], True)
+
+
+def test_the_sheet_with_the_table_is_read_and_keeps_its_types(read):
+    day, other = pd.Timestamp(2024, 2, 1, 8), [["x", "y"], [1, 2], [3, 4]]
+    rows = [["w", "t", "zip", 2020], [1.375, "2,5", "007", day], [0.1 + 0.7, "1,375", "1", day]]
+    sheets = {"blank": [], "old": other, "Read me": other, "cover": [["a"], ["b"]], "data": rows}
+    table, notes = read(workbook(sheets, hidden=["old"]), "t.xlsx")
+    assert table.frame.pop("2020").tolist() == [day, day]
+    assert values(table) == {"w": [1.375, 0.1 + 0.7], "t": [2.5, 1.375], "zip": ["007", "1"]}
+    assert "the sheet 'data'" in notes
+    assert read(None, "t.xlsx", sheet="old")[0].names == ["x", "y"]
+    with pytest.raises(ValueError, match="no sheet 'new'; the sheets are blank, old"):
+        read(None, "t.xlsx", sheet="new")
+
+
+def test_a_strict_workbook_is_read_and_a_damaged_one_refused(read):
+    def strict(_, part):
+        for old, new in (
+            (b"spreadsheetml/2006", b"spreadsheetml"),
+            (b"officeDocument/2006", b"officeDocument"),
+        ):
+            part = part.replace(b"schemas.openxmlformats.org/" + old, b"purl.oclc.org/ooxml/" + new)
+        return part
+
+    book = workbook({"s": [["x"], *([i] for i in range(50))]})
+    assert values(read(edited(book, strict), "t.xlsx")[0]) == {"x": list(range(50))}
+    cut = edited(book, lambda name, part: part[:1500] if "sheet1" in name else part)
+    for damaged in cut, book[:500], edited(book, lambda *_: b"?"):
+        with pytest.raises(ValueError, match="damaged"):
+            read(damaged, "t.xlsx")
+
+
+def test_an_oversized_file_is_refused(read, monkeypatch):
     monkeypatch.setattr(tables.files, "MAX_TEXT_BYTES", 10)
     with pytest.raises(ValueError, match="use Parquet"):
-        load(tmp_path, text())
-
-
-def test_identifiers_and_many_categories_stay_few_inputs(tmp_path):
-    rows = "".join(f"{i},c{i},t{i % 300},{i % 7},{i % 5}\n" for i in range(2000))
-    dataset, inputs = load(tmp_path, "customerId,code,town,x,price\n" + rows)
-    assert len(inputs[0]) == 51
-    assert [note.split("'")[1] for note in dataset.notes] == ["customerId", "code"]
-
-
-def test_labels_and_missing_targets(tmp_path):
-    dataset, _ = load(tmp_path, "x,price\n1,Low\n2,low\n3,Low\n4,\n5,a\n6,A\n7,None\n")
-    assert dataset.y.tolist() == ["Low", "Low", "Low", "a", "A", "None"]
-    assert "left out 1 rows with no target, first row 5" in dataset.notes
+        read(text())
 
 
 def test_formulas_stay_text():

@@ -60,11 +60,11 @@ def predict(
             n_far := (model.strongest_activation(inputs) < _FAR).sum()
         ):
             notes.append(f"{n_far} of {len(inputs)} rows lie far from every unit")
-    note([*table.gaps, *notes])
+    note(notes)
     if as_json:
         report([], frame.to_dict("records"), as_json)
     else:
-        write_table(frame, output)
+        write_table(table.aligned(frame), output)
 
 
 def _read_for(encoder: Any, path: Path, reading: dict[str, Any]) -> Any:

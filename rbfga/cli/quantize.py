@@ -74,7 +74,8 @@ def quantize(
         )
     book, row_labels, inertia = source.finish(model)
     if labels:
-        write_table(pd.DataFrame({"label": row_labels}), labels)
+        frame = pd.DataFrame({"label": row_labels})
+        write_table(source.original.aligned(frame) if isinstance(source, _Table) else frame, labels)
     if codewords or not (is_image or as_json):
         write_table(book, codewords)
     if plot and not interrupted:
@@ -110,7 +111,7 @@ class _Table:
             plan, left_out = Encoder.plan(self.original, (), ignored, text)
             self._encoder = plan.fit(self.original, standardize)
             self.rows, made_up = self._encoder.encode(self.original)
-        note([*self.original.gaps, *left_out, *self._encoder.summary, *made_up])
+        note([*left_out, *self._encoder.summary, *made_up])
 
     def finish(self, model: Any) -> tuple[Any, Any, float]:
         """Write the output, and give the codewords, the labels and their error."""

@@ -1,106 +1,240 @@
-"""What the text of a cell means: a number, a word, a date, or nothing."""
+"""What a column's cells mean: words, numbers, dates or nothing. No other column has a say."""
 
 import re
+import unicodedata
+import warnings
 from collections.abc import Iterable
+from numbers import Number
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-MISSING = ("", "na", "n/a", "nan", "null", "#n/a", "<na>", "?")
-_MISSING_NUMBERS = (*MISSING, "none", "-", "–", ".", "n.a.")
-_ORNAMENTS = "[\\s\u00a0\u202f'’$€£¥%]"
-_SPELT_NUMBER = re.compile(
-    r"[$€£¥]?\s?[-+−]?[$€£¥]?(\d+([.,'’ \u00a0\u202f]\d{3})*([.,]\d*)?|[.,]\d+)"
-    r"([eE][-+]?\d+)?\s?[%$€£¥]?"
-    r"|[-+]?inf(inity)?",
+SAMPLE = 200  # The rows or cells that are enough to judge a table by.
+_MISSING = {"", "na", "n/a", "nan", "null", "#n/a", "<na>", "?"}
+_NO_VALUE = {*_MISSING, "none", "nat", "-", "–", "—", ".", "n.a."}  # Among numbers or dates.
+_CURRENCY = r"[A-Z]{0,2}[$£¥₠-₿]|USD|EUR|GBP|CHF|JPY|CZK|PLN"
+_NUMBER = re.compile(
+    rf"(?P<sign>[-+−]?)(?P<before>{_CURRENCY})?\s?(?P<late_sign>[-−]?)"
+    r"(?P<digits>[1-9]\d{0,2}(,\d\d)*(?P<group>[.,'’\s])\d{3}((?P=group)\d{3})*"
+    r"((?!(?P=group))[.,]\d*)?|\d+([.,]\d*)?|[.,]\d+|(?i:inf(inity)?$))(?P<power>[eE][-+]?\d+)?"
+    rf"\s?((?P<after>%|{_CURRENCY})|(?P<unit>([^\W\d_]|[°℃/]){{1,8}}[23.]?))?"
+)
+_DOUBTFUL = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_DAY_AND_MONTH = re.compile(r"(\d\d?)([-/]|\. ?)(\d\d?)\2(\d{4}|\d\d)\b(.*)")
+_DATE = re.compile(
+    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/]|\. ?)\d\d?\3\d{4}"  # 2024-05-03, 3. 5. 2024
+    r"|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d)([T ,].*)?"  # 5/3/24, 03.05.24; a time may follow
+    r"|\d{4}([-/]\d\d?|-?Q[1-4])|\d\d?/\d{4}"  # 2024-05, 2024Q2, 5/2024
+    r"|(?=.*(\d{4}|\d\W.*\d\d)).*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).{3,40}",
     re.IGNORECASE,
 )
 
 
 def key(name: object) -> str:
     """Names and words match whatever their case and spacing."""
-    return " ".join(str(name).split()).casefold()
+    return " ".join(spell(name).split()).casefold()
 
 
-def category(word: str) -> str:
-    """Likewise, but case is all that tells A from a, or AA from Aa."""
-    return word if len(set(word.casefold())) == 1 else key(word)
+def spell(cell: object) -> str:
+    """A cell as trimmed text."""
+    if isinstance(cell, float):
+        return f"{cell:.0f}" if cell.is_integer() else f"{cell:.15g}"
+    return unicodedata.normalize("NFC", str(cell).strip())
 
 
-def is_number(cell: str) -> bool:
-    return _SPELT_NUMBER.fullmatch(cell.strip()) is not None
+def form(text: str) -> str:
+    """Whether a cell is "empty", a "number", a "measure" (with a unit), a "date" or a "word"."""
+    if match := _NUMBER.fullmatch(text):
+        return "measure" if match["unit"] else "number"
+    if text.casefold() in _NO_VALUE:
+        return "empty"
+    return "date" if len(text) < 60 and _DATE.fullmatch(text) else "word"
 
 
-def is_word(cell: str) -> bool:
-    return key(cell) not in _MISSING_NUMBERS and not is_number(cell)
+def kind(column: pd.Series, decimal: str | None) -> Literal["number", "text", "date", "empty"]:
+    """What a column holds. If most of it is numbers, all of it must be."""
+    if column.dtype.kind in "iufm":
+        return "number" if numbers(column, decimal).notna().any() else "empty"
+    if column.dtype.kind == "b" or is_codes(column):
+        return "text"
+    values, is_stray = _parse_numbers(column, decimal)
+    if is_stray.sum() <= values.notna().sum():
+        _refuse(column, is_stray, "is not a finite number")
+        return "number" if values.notna().any() else "empty"
+    some = column[is_stray].head(SAMPLE).astype(object).map(spell)
+    readable = _parse_dates(some, True).notna() | _parse_dates(some, False).notna()
+    return "date" if readable.mean() > 0.8 else "text"
 
 
-def decimal_mark(cells: Iterable[str], european: bool) -> str:
-    """The mark that these cells show. Where they show none, `european` makes the comma usual."""
-    doubtful = {}
-    for cell in filter(is_number, cells):
-        digits = re.sub(r"[^\d.,]|[eE].*", "", cell)
-        if not (marks := re.findall("[.,]", digits)):
-            continue
-        if len(marks) > 1 and len(set(marks)) == 1:
-            return "." if marks[0] == "," else ","
-        if len(marks) > 1 or not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
-            return str(marks[-1])
-        doubtful[marks[0]] = cell
-    usual, unusual = (",", ".") if european else (".", ",")
-    if unusual in doubtful:
-        raise ValueError(f"{doubtful[unusual]!r} may have decimals or thousands: give --decimal")
-    return usual if doubtful else "."
+def is_codes(column: pd.Series) -> bool:
+    """Whether a column is all digits, and some of them leading zeros, as postcodes are."""
+    has_zeros = False
+    for text in map(spell, column.dropna().unique()):
+        if not text.isdigit() and text.casefold() not in _NO_VALUE:
+            return False
+        has_zeros |= len(text) > 1 and text[0] == "0"
+    return has_zeros
 
 
-def words(column: pd.Series) -> pd.Series:
-    """The cells as trimmed text, with None for the empty ones."""
+def words(column: pd.Series, keep_codes: bool = False) -> pd.Series:
+    """The cells as trimmed text, with None for the missing ones.
+
+    NA is a word beside empty cells, among codes like it, or with `keep_codes`.
+    """
     codes, values = pd.factorize(column)
-    texts = [
-        f"{value:.15g}" if isinstance(value, float) else str(value).strip() for value in values
-    ]
-    known = np.array([*(None if key(text) in MISSING else text for text in texts), None], object)
+    texts = [spell(value) for value in values]
+    missing = {text for text in texts if text.casefold() in _MISSING}
+    if keep_codes or "" in missing or (codes < 0).any():
+        missing = {text for text in missing if text.casefold() != "na"}
+    others = [text for text in texts if text.casefold() not in {*_MISSING, "no"}]
+    for code, has_its_case in ("NA", str.isupper), ("Na", str.istitle):
+        if 2 in map(len, others) and all(has_its_case(text) and len(text) < 6 for text in others):
+            missing.discard(code)
+    if named := sorted(missing - {""}):
+        note(f"column {column.name!r}: took {', '.join(map(repr, named))} for missing")
+    known = np.array([*(None if text in missing else text for text in texts), None], object)
     return pd.Series(known[codes], column.index, dtype=object, name=column.name)
 
 
-def parse_numbers(column: pd.Series, decimal: str) -> tuple[pd.Series, pd.Series]:
-    """The cells as numbers, with NaN for the empty ones, and the cells that are neither."""
-    if column.dtype.kind in "iuf":
-        values = column.astype(np.float64)
-        return values, column[np.isinf(values)]
-    text = words(column).dropna().astype(str)
-    text = text[~text.str.casefold().isin(_MISSING_NUMBERS)]
-    plain = text.str.replace(_ORNAMENTS, "", regex=True).str.replace("−", "-")
-    group, mark = (r"\.", ",") if decimal == "," else (",", r"\.")
-    is_grouped = plain.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}({group}\d{{3}})+({mark}\d*)?")
-    plain = plain.mask(is_grouped, plain.str.replace(group, "", regex=True))
-    if decimal == ",":
-        plain = plain.mask(~plain.str.contains(".", regex=False), plain.str.replace(",", "."))
-    values = pd.to_numeric(plain.where(text.map(is_number).astype(bool)), errors="coerce").astype(
-        np.float64
-    )
-    values = values.mask(text.str.endswith("%"), values / 100)
-    return values.reindex(column.index), text[~np.isfinite(values)]
+def spellings(words: pd.Series) -> dict[str, str]:
+    """Each word's commonest spelling. Case tells apart A and a, or Co and CO if both are common."""
+    counts = words.value_counts().to_dict()
+    commonest: dict[str, str] = {}
+    merged = {}
+    for word, count in counts.items():
+        usual = commonest.setdefault(key(word), word)
+        is_plain = word in (word.lower(), word.upper(), word.title(), word.capitalize())
+        is_code = (len(word) <= 2 and key(word) != "no") or (len(word) <= 4 and not is_plain)
+        is_apart = len(set(key(word))) == 1 or (is_code and 5 * count >= counts[usual])
+        merged[word] = word if is_apart else usual
+    if changes := [f"{word!r} as {usual!r}" for word, usual in merged.items() if word != usual]:
+        note(f"column {words.name!r}: read {listing(changes)}")
+    return merged
 
 
-def numbers(column: pd.Series, decimal: str, advice: str = "") -> pd.Series:
-    values, strays = parse_numbers(column, decimal)
-    if len(strays):
-        place = f"row {strays.index[0]}, column {column.name!r}"
-        raise ValueError(f"{place}: {str(strays.iloc[0])!r} is not a finite number{advice}")
+def numbers(column: pd.Series, decimal: str | None) -> pd.Series:
+    """The cells as floats, with NaN for the missing ones. `decimal` settles cells like 1,500."""
+    values, is_stray = _parse_numbers(column, decimal)
+    _refuse(column, is_stray, "is not a finite number")
     return values
 
 
-def are_dates(column: pd.Series) -> bool:
-    if column.dtype.kind in "mM":
-        return True
-    some = words(column.head(200)).dropna().astype(str)
-    some = some.where(
-        some.str.contains(r"\d+\D+\d+\D+\d|\d:\d\d|^\d{4}\D+\d\d?$|[A-Za-z]{3}\W+\d{2}")
-    )
-    return bool(
-        pd.to_datetime(some, format="mixed", errors="coerce", utc=True).notna().mean() > 0.8
-    )
+def decimal_marks(cells: Iterable[object]) -> tuple[set[str], dict[str, str]]:
+    """The decimal marks that these cells show, and for each mark a cell that leaves it in doubt."""
+    shown = set()
+    doubtful: dict[str, str] = {}
+    for cell in cells:
+        if isinstance(cell, str) and (match := _NUMBER.fullmatch(cell.strip())):
+            if mark := _decimal_mark(match):
+                shown.add(mark)
+            elif _DOUBTFUL.fullmatch(match["digits"]):
+                doubtful.setdefault(match["digits"][-4], cell)
+    return shown, doubtful
+
+
+def _decimal_mark(number: re.Match[str]) -> str | None:
+    marks = re.findall("[.,]", number["digits"])
+    if not marks or (_DOUBTFUL.fullmatch(number["digits"]) and not number["power"]):
+        return None
+    if marks[-1] == number["group"] and not number["power"]:
+        return "," if marks[-1] == "." else "."
+    return str(marks[-1])
+
+
+def _parse_numbers(column: pd.Series, decimal: str | None) -> tuple[pd.Series, pd.Series]:
+    """The numbers, and where a cell is neither a finite number nor missing."""
+    if column.dtype.kind in "biufm":
+        plain = column.dt.total_seconds() if column.dtype.kind == "m" else column
+        values = plain.astype(np.float64)
+        return values, np.isinf(values)
+    codes, distinct = pd.factorize(column)
+    cells = pd.Series([*distinct.tolist(), ""], dtype=object)
+    is_typed = cells.map(lambda cell: isinstance(cell, Number) and not isinstance(cell, bool))
+    texts = cells[~is_typed].map(spell)
+    texts = texts[~texts.str.casefold().isin(_NO_VALUE)]
+    parsed = pd.to_numeric(texts, errors="coerce").astype(np.float64)
+    if decimal == "," or parsed.isna().any():
+        parsed = _read_spelt_numbers(column, texts, decimal)
+    values = cells.where(is_typed).astype(np.float64).fillna(parsed.fillna(np.inf))
+    values = pd.Series(values.to_numpy()[codes], column.index, name=column.name)
+    return values.mask(np.isinf(values)), np.isinf(values)
+
+
+def _read_spelt_numbers(column: pd.Series, texts: pd.Series, decimal: str | None) -> pd.Series:
+    matches = texts.map(_NUMBER.fullmatch).dropna()
+    if len({match["unit"] for match in matches}) > 1:  # A unit that is not shared is a word.
+        matches = matches[[not match["unit"] for match in matches]]
+    if len({match["before"] or match["after"] for match in matches} - {None}) > 1:
+        matches = matches[[not (match["before"] or match["after"]) for match in matches]]
+    shown, doubtful = decimal_marks(match.string for match in matches)
+    marks = shown if shown == set(doubtful) else {*shown, decimal} - {None}
+    if doubtful and 2 * len(matches) >= len(texts) and len(marks or {".", *doubtful}) > 1:
+        advice = "mend the column's mixed marks" if marks else "give --decimal"
+        is_doubtful = column.astype(object).map(spell) == doubtful[min(doubtful)]
+        _refuse(column, is_doubtful, f"may have decimals or thousands: {advice}")
+
+    def plain(match: re.Match[str]) -> str:
+        mark = _decimal_mark(match) or ("," if "," in marks else ".")
+        digits = re.sub(rf"[^\d{mark}]", "", match["digits"]).replace(",", ".")
+        sign = "-" if match["late_sign"] or match["sign"] in ("-", "−") else ""
+        return sign + digits + (match["power"] or "")
+
+    values = pd.to_numeric(matches.map(plain), errors="coerce").astype(np.float64)
+    values /= [100 if match["after"] == "%" else 1 for match in matches]
+    return values.reindex(texts.index)
+
+
+def dates(column: pd.Series, day_first: bool | None = None) -> tuple[pd.Series, bool | None]:
+    """The cells as times, in UTC if they have a zone, and whether the day comes first.
+
+    `day_first` settles only what the cells leave open.
+    """
+    if column.dtype.kind == "M":
+        return pd.to_datetime(column, utc=True).dt.tz_localize(None), day_first
+    codes, distinct = pd.factorize(column)
+    texts = pd.Series([*map(spell, distinct), ""], dtype=object)
+    parts = texts.str.extract(f"^{_DAY_AND_MONTH.pattern}").dropna()
+    first, second = parts[0].astype(int), parts[2].astype(int)
+    if (first > 12).any() or (second > 12).any():
+        day_first = bool((first > 12).sum() >= (second > 12).sum())
+    elif parts[1].str.contains(".", regex=False).any():
+        day_first = True
+    elif day_first is None:
+        is_doubtful = np.isin(codes, parts.index[first != second])
+        _refuse(column, is_doubtful, "may have the day or the month first: write it as YYYY-MM-DD")
+    times = _parse_dates(texts, bool(day_first))
+    is_stray = times.isna() & ~texts.str.casefold().isin(_NO_VALUE)
+    _refuse(column, is_stray.to_numpy()[codes], "is not a date like the others")
+    return pd.Series(times.to_numpy()[codes], column.index, name=column.name), day_first
+
+
+def _parse_dates(texts: pd.Series, day_first: bool) -> pd.Series:
+    def year_first(text: str) -> str | None:
+        if not (match := _DAY_AND_MONTH.fullmatch(text)):
+            return text if form(text) == "date" else None
+        first, _, second, year, time = match.groups()
+        if len(year) == 2:  # As strptime reads it.
+            year = ("20" if int(year) < 69 else "19") + year
+        day, month = (first, second) if day_first else (second, first)
+        return f"{year}-{month:0>2}-{day:0>2}{time}" if form(text) == "date" else None
+
+    times = pd.to_datetime(texts.map(year_first), format="mixed", errors="coerce", utc=True)
+    return times.dt.tz_localize(None)
+
+
+def _refuse(column: pd.Series, is_wrong: "pd.Series | np.ndarray", cause: str) -> None:
+    if is_wrong.any():
+        row, cell = next(iter(column[is_wrong].items()))
+        raise ValueError(f"row {row}, column {column.name!r}: {spell(cell)!r} {cause}")
+
+
+def note(message: str) -> None:
+    warnings.warn(message, stacklevel=2)
+
+
+def listing(items: list[str]) -> str:
+    return ", ".join(items[:20]) + (f" and {len(items) - 20:,} more" if len(items) > 20 else "")
 
 
 def inert(text: object) -> object:

@@ -26,7 +26,7 @@ def position_of(column: str, names: list[str]) -> int:
     number = {"first": "1", "last": "-1"}.get(column, column)
     if re.fullmatch(r"-?\d+", number) and 1 <= abs(int(number)) <= len(names):
         return int(number) - 1 if int(number) > 0 else len(names) + int(number)
-    shown = ", ".join(names[:20]) + (", …" if len(names) > 20 else "")
+    shown = cells.listing(names)
     raise ValueError(
         f"there is no column {column!r}; the columns are {shown} (positions count from 1)"
     )

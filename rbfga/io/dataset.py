@@ -112,13 +112,7 @@ class Dataset:
 def _labels(column: pd.Series) -> tuple[pd.DataFrame, list[str]]:
     """Spellings of a word that differ only in case are one class."""
     words = cells.words(column)
-    spellings: dict[str, str] = {}
-    merged = {}
-    for word in words.value_counts().index:
-        merged[word] = spellings.setdefault(cells.category(word), word)
-    if len(spellings) > min(MAX_CLASSES, max(20, len(words) / 2)):
-        raise ValueError(f"{column.name!r} has {len(spellings):,} values: too many for classes")
-    changes = [f"{word!r} as {label!r}" for word, label in merged.items() if word != label]
-    return words.map(merged).astype(object).to_frame(), [
-        f"read the class {', '.join(changes[:5])}"
-    ] * bool(changes)
+    merged = cells.spellings(words)
+    if (count := len(set(merged.values()))) > min(MAX_CLASSES, max(20, len(words) / 2)):
+        raise ValueError(f"{column.name!r} has {count:,} values: too many for classes")
+    return words.map(merged).astype(object).to_frame(), []

@@ -187,7 +187,11 @@ def _categories(column: pd.Series, learnt: Collection[str] = ()) -> pd.Series:
 
     codes, words = pd.factorize(cells.words(column).fillna(""))
     return pd.Series(
-        np.array([known(cells.category(word)) for word in words], object)[codes], dtype=object
+        np.array(
+            [known(word if len(set(word.casefold())) == 1 else cells.key(word)) for word in words],
+            object,
+        )[codes],
+        dtype=object,
     )
 
 
@@ -200,12 +204,10 @@ def _one_hot(words: pd.Series, categories: list[str]) -> Array:
 
 def is_numeric(table: Table, name: str, advice: str) -> bool:
     """Whether most of a column is numbers. If so, all of it must be."""
-    values, strays = cells.parse_numbers(table.frame[name], table.decimal)
-    if len(strays) > values.notna().sum():
-        return False
-    if len(strays):
-        cells.numbers(table.frame[name], table.decimal, advice)
-    return True
+    try:
+        return cells.kind(table.frame[name], table.decimal) in ("number", "empty")
+    except ValueError as error:
+        raise ValueError(f"{error}{advice}") from error
 
 
 def _kind(table: Table, name: str) -> str:
@@ -220,7 +222,7 @@ def _kind(table: Table, name: str) -> str:
         if counts_rows and (_IDENTIFIER_NAME.fullmatch(name) or unnamed_index):
             return "it looks like an identifier"
         return "number" if len(values) else "it is empty"
-    if cells.are_dates(column):
+    if cells.kind(column, table.decimal) == "date":
         return "it holds dates"
     words = cells.words(column).dropna()
     return "it looks like an identifier" if words.nunique() > max(10, len(words) / 2) else "text"

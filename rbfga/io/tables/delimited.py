@@ -1,78 +1,134 @@
-"""Parsing delimited text, once `layout` has found the table in it."""
+"""Reading delimited text."""
 
 import contextlib
 import csv
 import io
-import itertools
 import re
-import warnings
 
 import numpy as np
 import pandas as pd
 
 from rbfga.data import cells
 from rbfga.data.names import position_of, unique_names
+from rbfga.data.table import Table, text_columns
 
-from .layout import WHITESPACE, Hints, Layout, find_layout, is_remark, split
+from .header import Columns, Hints, Row
+from .layout import Layout, decimal_mark, find_layout, head, make_table, usual_width
 
-_LINES_TO_JUDGE = 200
-_TOTALS = ("total", "totals", "grand total")
+_SPACES = " "
+# A row of the file, which goes on over the line ends within a quoted cell.
+_RECORD = re.compile(r'((?:[^"\n]++|(?<![^\s;|,])"(?:[^"]++|"")*+"(?![^\s;|,])|")*+)\n')
 
 
-def parse(text: str, hints: Hints) -> tuple[pd.DataFrame, bool, str]:
-    """The cells, whether a header named them, and the decimal mark."""
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a").split("\n")
-    filled = (number for number, line in enumerate(lines) if line.strip())
-    judged = max(itertools.islice(filled, _LINES_TO_JUDGE), default=0) + 1
-    try:
-        layout = _below_shape_line(lines, find_layout(lines[:judged], hints))
-        data = lines[layout.first_line : _end_of_data(lines, layout)]
-        decimal = hints.decimal or _decimal_mark(data, layout.separator)
-    except csv.Error as error:
-        raise ValueError(f"it is not a table: {error}") from error
-    given = layout.names or [""] * layout.width
-    names, verbatim = unique_names(given), {}
+def read_delimited(text: str, hints: Hints) -> Table:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    records = _RECORD.findall(text + "\n") if '"' in text else text.split("\n")
+    span = range(len(records))
+    sample = [records[i] for i in head(lambda i: [records[i].strip()], span)]
+    separator = _separator(sample, hints)
+
+    def row_at(i: int) -> Row:
+        return _split(records[i], separator)
+
+    # Clustering benchmarks start with a line that gives their rows and columns.
+    shape = records[0].split()
+    is_shape = len(sample) > 3 and shape[1:] == [str(len(_split(sample[1], separator)))]
+    if is_shape and shape[0] == str(sum(bool(record.strip()) for record in records[1:])):
+        cells.note("left out row 1, which gives the numbers of rows and columns")
+        span = span[1:]
+    layout = find_layout(row_at, span, hints, separator == _SPACES)
+    first_rows = list(head(row_at, layout.data).values())
+    if not first_rows:
+        raise ValueError("it holds no rows of data")
+    _check_width(
+        layout.data.start, row_at(layout.data.start), len(layout.header), may_be_short=True
+    )
+    columns = Columns([first_rows[0], *first_rows], usual_width(first_rows))
+    if '"' in text:
+        _check_quotes(records, separator, columns)
+
+    verbatim = set()
     for column in hints.as_text:
         with contextlib.suppress(ValueError):  # The caller will report it.
-            verbatim[position_of(column, names)] = str
-
-    # Blank lines stand in for what lies above, so that pandas counts lines as the file does.
-    frame = _read_body("\n" * layout.first_line + "\n".join(data), layout, decimal, verbatim)
-    frame.index += 1
-    is_empty = frame.isna().all(axis=1)
-    if layout.width == 1:  # This is how a lone empty cell is written.
-        is_empty &= ~frame.index.isin([row for row, line in enumerate(lines, 1) if line == '""'])
-    frame = frame[~is_empty]
-    _check_widths(frame, lines, layout)
-    frame = frame.iloc[:, : layout.width].set_axis(names, axis=1)
-    # Separators at the ends of the lines make columns with no name and nothing in them.
-    blank = [not given[j] and frame[name].isna().all() for j, name in enumerate(names)]
-    if layout.names is None:
-        blank[:-1] = [False] * (len(blank) - 1)
-    return frame.loc[:, ~np.array(blank)], layout.names is not None, decimal
+            verbatim.add(position_of(column, unique_names(layout.header)))
+    body = "\n".join(records[layout.data.start : layout.data.stop]).encode()
+    samples = [list(column) for column in columns.cells]
+    guess = "," if separator == ";" else "."
+    with contextlib.suppress(ValueError):  # Later rows may settle it.
+        guess = decimal_mark(samples, hints, separator) or guess
+    frame = _parse(body, separator, layout, guess, verbatim)
+    samples = [sample for j, sample in enumerate(samples) if frame[j].dtype.kind in "iuf"]
+    decimal = decimal_mark([*samples, *text_columns(frame)], hints, separator)
+    if decimal not in (None, guess):
+        frame = _parse(body, separator, layout, decimal, verbatim)
+    _restore_codes(frame, body, separator, layout)
+    return make_table(_full_rows(frame, records, separator), layout, decimal)
 
 
-def _decimal_mark(lines: list[str], separator: str) -> str:
-    """Judged on the first lines, and on the first that may have a comma within a cell."""
-    sign = '"' if separator == "," else ","
-    telling = itertools.islice((line for line in lines if sign in line), _LINES_TO_JUDGE)
-    rows = (
-        row for line in (*lines[:_LINES_TO_JUDGE], *telling) for _, row in split([line], separator)
-    )
-    return cells.decimal_mark(itertools.chain.from_iterable(rows), european=separator == ";")
+def _split(record: str, separator: str) -> Row:
+    if record == '""':  # This is how a row of one missing value is written.
+        return ["?"]
+    record = " ".join(record.split()) if separator == _SPACES else record.replace("\n", " ")
+    row = record.split(separator)
+    if '"' in record:
+        with contextlib.suppress(csv.Error):  # A huge cell, as a wrong separator makes.
+            row = next(csv.reader([record], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in row]
 
 
-def _read_body(
-    text: str, layout: Layout, decimal: str, dtypes: dict[int, type[str]]
+def _separator(records: list[str], hints: Hints) -> str:
+    """The right one gives rows of one width, and leaves the numbers whole."""
+
+    def shares(separator: str) -> tuple[float, float]:
+        """Of the rows that have the usual width, and of their cells that are not words."""
+        rows = [row for record in records if any(row := _split(record, separator))] or [[""]]
+        width = usual_width(rows)
+        regular = [row for row in rows if len(row) == width]
+        if width == 1 or 2 * len(regular) < len(rows):
+            return 0, 0
+        forms = [cells.form(cell) for row in regular for cell in row[:20] if cell]
+        return len(regular) / len(rows), 1 - forms.count("word") / max(len(forms), 1)
+
+    found = {separator: shares(separator) for separator in "\t;|,"}
+    best = max(found, key=lambda separator: found[separator][0] * (1 + found[separator][1]))
+    (regular, whole), spaced = found[best], shares(_SPACES)
+    if (spaced[0] >= regular and spaced[1] > whole) or (spaced[0] == 1 and not regular):
+        best = _SPACES
+    elif not regular:
+        return "\t"
+    # One name above values like 1,5 or 3 May 2024 makes one column.
+    first, *rest = [record.strip() for record in records if not record.startswith("#")] or [""]
+    is_name = len(_split(first, best)) == 1 or (hints.decimal, best) == (",", ",")
+    return "\t" if is_name and "word" not in map(cells.form, rest) else best
+
+
+def _check_quotes(records: list[str], separator: str, columns: Columns) -> None:
+    """A stray quote would make one cell of the rows that follow it."""
+    opens = re.compile(rf'(^|{re.escape(separator)}) *"([^"]++|"")*+$')
+    for i, record in enumerate(records):
+        if "\n" in record:
+            rows = [_split(line.replace('"', ""), separator) for line in record.split("\n") if line]
+            is_stray = all(
+                len(row) == columns.width > 1 and not columns.unlike(row) for row in rows
+            )
+        else:
+            is_stray = record.count('"') % 2 == 1 and bool(opens.search(record))
+        if is_stray:
+            raise ValueError(f"row {i + 1} opens a quote that it does not close")
+
+
+def _parse(
+    body: bytes, separator: str, layout: Layout, decimal: str, verbatim: set[int]
 ) -> pd.DataFrame:
+    width = len(layout.header)
     try:
-        return pd.read_csv(
-            io.BytesIO(text.encode()),
-            sep=r"\s+" if layout.separator == WHITESPACE else layout.separator,
+        frame = pd.read_csv(
+            io.BytesIO(body),
+            sep=r"\s+" if separator == _SPACES else separator,
             decimal=decimal,
-            names=range(layout.width + 1),  # One to spare, to catch a row that is too long.
+            names=range(width + 1),  # One to spare, to catch a row that is too long.
             index_col=False,
-            dtype=dtypes,
+            dtype=dict.fromkeys(verbatim, str),
             keep_default_na=False,
             na_values=[""],
             skip_blank_lines=False,
@@ -80,49 +136,42 @@ def _read_body(
             low_memory=False,
         )
     except pd.errors.ParserError as error:
-        found = re.search(r"line (\d+), saw (\d+)", str(error))
-        cause = (
-            found
-            and f"row {found[1]} has {found[2]} cells, but the table has {layout.width} columns"
-        )
-        raise ValueError(cause or str(error).rpartition("C error: ")[2]) from error
+        if found := re.search(r"line (\d+), saw (\d+)", str(error)):
+            _check_width(layout.data[int(found[1]) - 1], ["?"] * int(found[2]), width)
+        raise ValueError(str(error).rpartition("C error: ")[2]) from error
+    if len(frame) != len(layout.data):
+        raise ValueError("its quotes do not pair up, so its rows cannot be told apart")
+    return frame.set_axis(layout.data)
 
 
-def _check_widths(frame: pd.DataFrame, lines: list[str], layout: Layout) -> None:
-    """A row with a cell too many or too few would put its values under the wrong names."""
-    if (row := frame[layout.width].first_valid_index()) is not None:
-        raise ValueError(f"row {row} has more cells than the table's {layout.width} columns")
-    ends_empty = frame[layout.width - 1].isna()
-    for row in [] if ends_empty.all() else frame.index[ends_empty]:
-        for _, found in split([lines[row - 1]], layout.separator):
-            if len(found) < layout.width and '"' not in lines[row - 1]:
-                raise ValueError(
-                    f"row {row} has {len(found)} cells, but the table has {layout.width} columns"
-                )
+def _restore_codes(frame: pd.DataFrame, body: bytes, separator: str, layout: Layout) -> None:
+    """Put back the spelling of the columns whose numbers have leading zeros."""
+    numeric = frame.head(cells.SAMPLE).select_dtypes("number").iloc[:, :-1]
+    whole = set(numeric.columns[~np.modf(numeric.fillna(0).to_numpy(float))[0].any(axis=0)])
+    edge = rf'[^\s"{separator}]'
+    if whole and re.search(rf"0(?<!{edge}0)\d+(?!{edge})".encode(), body):
+        spelt = _parse(body, separator, layout, ".", whole)
+        for j in whole:
+            if cells.is_codes(spelt[j]):
+                frame[j] = spelt[j]
 
 
-def _below_shape_line(lines: list[str], layout: Layout) -> Layout:
-    """Clustering benchmarks start with a line that gives their rows and columns."""
-    first = lines[0].split()
-    if len(first) == 2 and first[1] == str(layout.width) and layout.first_line == 0:
-        n_rows = sum(bool(line.strip()) for line in lines[1:])
-        if first[0] == str(n_rows):
-            warnings.warn("took the first line for the numbers of rows and columns", stacklevel=1)
-            return layout._replace(first_line=1)
-    return layout
+def _full_rows(frame: pd.DataFrame, records: list[str], separator: str) -> pd.DataFrame:
+    """Without the empty rows. A cell too many or too few would shift a row's values."""
+    width = frame.shape[1] - 1
+    if (i := frame[width].first_valid_index()) is not None:
+        raise ValueError(f"row {i + 1} has more cells than the table's {width} columns")
+    ends_empty = frame[width - 1].isna()
+    is_unused = ends_empty.all()
+    empty = []
+    for i in frame.index[ends_empty]:
+        if any(row := _split(records[i], separator)):
+            _check_width(i, row, width, may_be_short=is_unused)
+        else:
+            empty.append(i)
+    return frame.drop(index=empty, columns=width)
 
 
-def _end_of_data(lines: list[str], layout: Layout) -> int:
-    """The index of the first line of the notes and totals below the table."""
-    end = len(lines)
-    while end > layout.first_line:
-        for _, row in split([lines[end - 1]], layout.separator):
-            is_total = cells.key(next(filter(None, row))).rstrip(":") in _TOTALS
-            is_note = is_remark(row, layout) and not any(map(cells.is_number, row))
-            if not (is_total or is_note):
-                return end
-            warnings.warn(
-                f"left out row {end}, below the table: {lines[end - 1][:40]!r}", stacklevel=1
-            )
-        end -= 1
-    return end
+def _check_width(i: int, row: Row, width: int, may_be_short: bool = False) -> None:
+    if len(row) > width + 1 or (len(row) < width and not may_be_short):
+        raise ValueError(f"row {i + 1} has {len(row)} cells, but the table has {width} columns")

@@ -1,16 +1,19 @@
-"""Reading and writing tables."""
+"""Reading and writing tables.
+
+The reader keeps three promises. Every row is data, or a note names it, or the file is refused.
+A column's values depend on no other column, except that columns of numbers share a decimal mark.
+`Table.aligned` lines outputs up with the file's rows.
+"""
 
 import contextlib
 import gzip
-import re
-import warnings
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import charset_normalizer
+import chardet
 import numpy as np
 import pandas as pd
 
@@ -18,14 +21,17 @@ from rbfga._utils.extras import require
 from rbfga._utils.files import PathLike
 from rbfga._utils.memory import check_memory
 from rbfga.data import cells
-from rbfga.data.table import Table
+from rbfga.data.table import Table, text_columns
 
-from .delimited import parse
-from .layout import Hints
+from .delimited import read_delimited
+from .header import Hints
+from .layout import decimal_mark
+from .workbook import read_workbook
 
 MAX_TEXT_BYTES = 2**31
 _MEMORY_PER_BYTE = 8
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_WINDOWS = ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp932", "cp949", "gb18030"]
 
 
 @contextlib.contextmanager
@@ -46,24 +52,24 @@ def read_table(
     encoding: str | None = None,
     expected: Collection[str] = (),
     as_text: Collection[str] = (),
+    usual_decimal: str | None = None,
 ) -> Table:
-    """Read delimited text, xlsx, Parquet or .npy.
+    """Read delimited text, xlsx, Parquet or .npy, and warn of each row that is left out.
 
-    `expected` names help to find the header. The columns `as_text` keep their spelling.
+    `expected` names help to find the header. So do the names or positions `as_text`, whose
+    columns keep their spelling. `usual_decimal` settles only what the file leaves ambiguous.
     """
     suffix = Path(path).suffix.lower()
+    hints = Hints(header, decimal, expected, as_text, usual_decimal)
     with blaming(path):
-        if suffix in (".parquet", ".pq"):
-            table = _read_parquet(path)
-        elif suffix == ".npy":
-            table = _read_array(path)
+        if suffix in (".parquet", ".pq", ".npy"):
+            table = Table.of(_read_array(path) if suffix == ".npy" else _read_parquet(path))
+            table = replace(table, decimal=decimal_mark(text_columns(table.frame), hints))
+        elif suffix in (".xlsx", ".xlsm"):
+            _check_unpacked_size(path)
+            table = read_workbook(path, sheet, hints)
         else:
-            text = (
-                _sheet_as_text(path, sheet)
-                if suffix in (".xlsx", ".xlsm")
-                else _decode(path, encoding)
-            )
-            table = Table(*parse(text, Hints(header, decimal, as_text, expected)))
+            table = read_delimited(_decode(_read_bytes(path), encoding), hints)
         if table.frame.empty:
             raise ValueError("it holds no rows of data")
         return table
@@ -74,55 +80,31 @@ def write_csv(frame: pd.DataFrame) -> str:
     frame = frame.set_axis([cells.inert(name) for name in frame.columns], axis=1)
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biuf":
-            frame.isetitem(position, frame.iloc[:, position].map(cells.inert))
+            frame.isetitem(position, np.array([*map(cells.inert, frame.iloc[:, position])], object))
     # With both marks as the line end, a cell that holds either is quoted.
     return str(frame.to_csv(index=False, lineterminator="\r\n")).replace("\r\n", "\n")
 
 
-def _read_parquet(path: PathLike) -> Table:
+def _read_parquet(path: PathLike) -> pd.DataFrame:
     require("pyarrow", "parquet")
     with Path(path).open("rb") as file:
         about = require("pyarrow.parquet", "parquet").read_metadata(file)
         check_memory("it", 24 * about.num_rows * about.num_columns)
         frame = pd.read_parquet(file)
-    nested = [
-        name
-        for name in frame.columns[frame.dtypes == np.dtype(object)]
-        if not frame[name].map(pd.api.types.is_scalar).all()
-    ]
-    if nested:
-        warnings.warn(f"left out {', '.join(map(repr, nested))}: the cells are lists", stacklevel=1)
-    return Table.of(frame.drop(columns=nested))
+    frame = frame.reset_index([name for name in frame.index.names if name not in (None, *frame)])
+    for name in frame.columns[frame.dtypes == np.dtype(object)]:
+        if not frame[name].map(pd.api.types.is_scalar).all():
+            cells.note(f"left out {name!r}: the cells are lists")
+            del frame[name]
+    return frame
 
 
-def _read_array(path: PathLike) -> Table:
+def _read_array(path: PathLike) -> np.ndarray:
     array = np.lib.format.open_memmap(path, mode="r")
     if array.ndim not in (1, 2):
         raise ValueError(f"the array must have rows and columns, not the shape {array.shape}")
     check_memory("it", 24 * array.size)
-    return Table.of(np.array(array))
-
-
-def _sheet_as_text(path: PathLike, sheet: str | None) -> str:
-    require("openpyxl", "xlsx")
-    try:
-        with zipfile.ZipFile(path) as archive:
-            _check_size(sum(member.file_size for member in archive.infolist()))
-        with pd.ExcelFile(path, engine="openpyxl") as book:
-            for name in book.sheet_names if sheet is None else [sheet]:
-                frame = pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
-                if len(frame) > 1:
-                    break
-    except (zipfile.BadZipFile, KeyError) as error:
-        raise ValueError("it is not an xlsx workbook, or is damaged") from error
-    if len(book.sheet_names) > 1 and sheet is None:
-        warnings.warn(f"read the sheet {name!r}; --sheet chooses another", stacklevel=1)
-    return str(frame.map(_unmistakable).to_csv(index=False, header=False))
-
-
-def _unmistakable(cell: Any) -> Any:
-    """A number with three decimals gets a fourth, so that they cannot pass for thousands."""
-    return f"{cell}0" if isinstance(cell, float) and re.search(r"\.\d{3}$", str(cell)) else cell
+    return np.array(array)
 
 
 def _check_size(n_bytes: int) -> None:
@@ -131,22 +113,41 @@ def _check_size(n_bytes: int) -> None:
     check_memory("it", _MEMORY_PER_BYTE * n_bytes)
 
 
-def _decode(path: PathLike, encoding: str | None) -> str:
+def _check_unpacked_size(path: PathLike) -> None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(sum(member.file_size for member in archive.infolist()))
+    except zipfile.BadZipFile as error:
+        raise ValueError("it is not an xlsx workbook, or is damaged") from error
+
+
+def _read_bytes(path: PathLike) -> bytes:
     _check_size(Path(path).stat().st_size)
-    if Path(path).suffix.lower() == ".gz":
-        try:
-            with gzip.open(path) as file:
-                data = file.read(MAX_TEXT_BYTES + 1)
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise ValueError("it is not a gzip file, or is damaged") from error
-        _check_size(len(data))
-    else:
-        data = Path(path).read_bytes()
-    readings = charset_normalizer.from_bytes(
-        data, threshold=1, cp_isolation=[encoding] if encoding else _ENCODINGS
+    if Path(path).suffix.lower() != ".gz":
+        return Path(path).read_bytes()
+    try:
+        with gzip.open(path) as file:
+            data = file.read(MAX_TEXT_BYTES + 1)
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise ValueError("it is not a gzip file, or is damaged") from error
+    _check_size(len(data))
+    return data
+
+
+def _decode(data: bytes, given: str | None) -> str:
+    data = data.removesuffix(b"\x1a")  # DOS ended files so.
+    encoding = (
+        given
+        or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_UNICODE + _WINDOWS)[
+            "encoding"
+        ]
     )
-    # Text that is valid UTF-8 is UTF-8, however odd its symbols look.
-    text = str(min(readings, key=lambda reading: reading.encoding != "utf_8", default="\0"))
+    try:
+        text = data.decode(encoding) if encoding else "\0"
+    except LookupError as error:
+        raise ValueError(f"there is no encoding {encoding!r}") from error
     if "\0" in text:
         raise ValueError("it is not text, xlsx, Parquet or .npy; for other text, give --encoding")
-    return text
+    if not given and str(encoding).lower() not in _UNICODE:
+        cells.note(f"read the text as {encoding}; --encoding chooses another")
+    return text.removeprefix("\ufeff")

@@ -1,170 +1,88 @@
-"""Where the table lies in a text, judged from its first lines."""
+"""Where the table lies among the rows of a text or a sheet. Each row left out gets a note."""
 
-import csv
+import itertools
 from collections import Counter
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from rbfga.data import cells
+from rbfga.data.names import unique_names
+from rbfga.data.table import Table, decimal_evidence
 
-WHITESPACE = " "
-_SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
-Row = list[str]
+from .header import Columns, Hints, Row, find_header
+from .totals import count_totals
 
 
 class Layout(NamedTuple):
-    separator: str
-    width: int
-    numeric: list[int]  # The columns that hold mostly numbers.
-    names: Row | None = None
-    first_line: int = 0  # Of the data, counted from 0.
+    """Rows count from 0 here."""
+
+    header: Row  # A name for each column, or "" where the file gives none.
+    below_header: int
+    data: range
 
 
-class Hints(NamedTuple):
-    """What the user or the model knows about a file."""
-
-    header: bool | None = None
-    decimal: str | None = None
-    as_text: Collection[str] = ()  # Names or positions of the columns that keep their spelling.
-    expected: Collection[str] = ()  # Names that a header would hold.
+def head(row_at: Callable[[int], Row], span: range) -> dict[int, Row]:
+    """The first rows that are not empty."""
+    return dict(itertools.islice(((i, row) for i in span if any(row := row_at(i))), cells.SAMPLE))
 
 
-def split(lines: Sequence[str], separator: str) -> list[tuple[int, Row]]:
-    """The rows that are not empty, each with the index of the line after it."""
-    if separator == WHITESPACE:
-        lines = [" ".join(line.split()) for line in lines]
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-    return [(end, row) for end, row in rows if any(row)]
-
-
-def find_layout(lines: Sequence[str], hints: Hints) -> Layout:
-    separator = _separator(lines, hints.decimal)
-    if not (numbered := split(lines, separator)):
-        raise ValueError("it holds no table")
-    rows = [row for _, row in numbered]
-    width = _usual_width(rows)
-    columns = list(zip(*[row for row in rows if len(row) == width][len(rows) > 1 :], strict=True))
-    layout = Layout(separator, width, [j for j, one in enumerate(columns) if _is_numeric(one)])
-
-    top = next((i for i, row in enumerate(rows) if not is_remark(row, layout)), 0)
-    names, n_above = None, top
-    if hints.header is not False:
-        names, n_rows = _heading(rows[top:], layout, hints)
-        names, n_above = names or _commented_names(rows[:top], width), top + n_rows
-    if names and len(names) < width:
-        # R gives its column of row names no name. Or else the rows end with a separator.
-        padding = [""] * (width - len(names))
-        names = padding + names if columns and any(columns[-1]) else names + padding
-    first_line = numbered[n_above - 1][0] if n_above else 0
-    return layout._replace(width=max(width, len(names or ())), names=names, first_line=first_line)
-
-
-def is_remark(row: Row, layout: Layout) -> bool:
-    """Whether a row above or below the table is a title or a note."""
-    filled, width = [cell for cell in row if cell], layout.width
-    if row[0].lower().startswith(("# ", "sep=")) or (row[0] == "#" and len(row) != width):
-        return True
-    if width == 1 or not cells.is_word(filled[0]):
-        return False
-    if len(row) != width:  # A header may lack one name, or have a separator to spare.
-        return len(row) == 1 or len(row) < width - 1 or len(filled) > width
-    if len(filled) > 1:
-        return False
-    # Padded by a spreadsheet, unless it is a category followed by missing values.
-    is_prose = len(filled[0].split()) > 2 or ":" in filled[0]
-    return is_prose or (bool(row[0]) and 0 in layout.numeric)
-
-
-def _separator(lines: Sequence[str], decimal: str | None) -> str:
-    first, *rest = [line.strip() for line in lines if line.strip()] or [""]
-    is_name = cells.is_word(first) and len(first.split()) == 1 and not set(first) & set(",;|")
-    if (is_name or decimal == ",") and rest and all(map(cells.is_number, rest)):
-        return ";"  # One column, whose commas belong to its numbers.
-    return max(
-        _SEPARATORS, key=lambda separator: _merit([row for _, row in split(lines, separator)])
-    )
-
-
-def _usual_width(rows: list[Row]) -> int:
+def usual_width(rows: Collection[Row]) -> int:
     counts = Counter(map(len, rows))
     return max(counts, key=lambda width: (counts[width], width))
 
 
-def _merit(rows: list[Row]) -> tuple[bool, float]:
-    """The right separator gives rows of one width, and leaves the numbers whole."""
-    if not rows:
-        return False, 0.0
-    width = _usual_width(rows)
-    regular = [row for row in rows if len(row) == width]
-    filled = [cell for row in regular for cell in row if cell]
-    share, numbers = len(regular) / len(rows), sum(map(cells.is_number, filled)) / len(filled)
-    return width > 1 and share >= 0.5, round(numbers, 1) * share
+def find_layout(
+    row_at: Callable[[int], Row], span: range, hints: Hints, is_spaced: bool = False
+) -> Layout:
+    if not (numbered := head(row_at, span)):
+        raise ValueError("it holds no table")
+    places, rows = [*numbered, span.stop], list(numbered.values())
+    columns = Columns(rows, usual_width(rows))
+    header, header_rows = find_header(rows, columns, hints, is_spaced)
+    start = header_rows.stop
+    first = below_header = places[start - 1] + 1 if start else span.start
+    if any(header) and start < len(rows) - 1 and columns.are_units(rows[start]):
+        first, start = places[start] + 1, start + 1
+    stop = span.stop
+    while stop > places[start] + 1 and (not any(row := row_at(stop - 1)) or columns.is_remark(row)):
+        stop -= 1
+    for i in (*(places[i] for i in range(start) if i not in header_rows), *range(stop, span.stop)):
+        if text := " ".join(dict.fromkeys(row_at(i))).strip():
+            cells.note(f"left out row {i + 1}, which is not data: {text[:40]!r}")
+    return Layout(header, below_header, range(first, stop))
 
 
-def _is_numeric(column: Sequence[str]) -> bool:
-    n_numbers = sum(map(cells.is_number, column))
-    return n_numbers > 0 and n_numbers >= sum(map(cells.is_word, column))
+def decimal_mark(columns: Iterable[list[Any]], hints: Hints, separator: str = "") -> str | None:
+    """The mark that is given, or that the columns of numbers show."""
+    if hints.decimal:
+        return hints.decimal
+    shown, doubtful = decimal_evidence(columns)
+    if separator == "," and shown and "." in doubtful:  # Quoted commas may be lists.
+        shown.add(".")
+    if len(shown) == 1 or not doubtful:
+        return shown.pop() if len(shown) == 1 else None
+    if not shown and (separator, *doubtful) in ((";", ","), (",", ".")):
+        return next(iter(doubtful))
+    if not hints.usual_decimal and (shown or "," in doubtful or separator == ";"):
+        cell = doubtful[min(doubtful)]
+        raise ValueError(f"{cell!r} may have decimals or thousands: give --decimal")
+    return hints.usual_decimal or "."
 
 
-def _commented_names(remarks: list[Row], width: int) -> Row | None:
-    """NumPy writes its header as a comment."""
-    if not remarks or not remarks[-1][0].startswith("#"):
-        return None
-    names = [name for name in (remarks[-1][0].lstrip("# "), *remarks[-1][1:]) if name]
-    return names if len(names) == width else None
-
-
-def _heading(rows: list[Row], layout: Layout, hints: Hints) -> tuple[Row | None, int]:
-    """The names, if a row gives them, and the number of rows above the data."""
-    padded = [[*row, *[""] * layout.width] for row in rows]
-    numeric = [[row[j] for j in layout.numeric] for row in padded]
-    likely = {cells.key(name) for name in (*hints.expected, *hints.as_text) if cells.is_word(name)}
-
-    def is_expected(row: Row) -> bool:
-        return bool(likely & set(map(cells.key, row)))
-
-    # Above the numbers may stand a title, the names, and units of measure.
-    n_wordy = next((i for i, row in enumerate(numeric) if any(map(cells.is_number, row))), 0)
-    while n_wordy and not any(map(cells.is_word, numeric[n_wordy - 1])):
-        n_wordy -= 1
-    if n_wordy:
-        fullest = max(sum(map(bool, row)) for row in rows[:n_wordy])
-        candidates = [row for row in rows[:n_wordy] if sum(map(bool, row)) == fullest]
-        # Between spaces, a title may happen to have a word for each column.
-        usual = candidates[-1 if layout.separator == WHITESPACE else 0]
-        return next(filter(is_expected, candidates), usual), n_wordy
-
-    first = rows[0]
-    has_all = bool(hints.expected) and set(hints.expected) <= set(first)
-    if hints.header or has_all or is_expected(first) or _stands_apart(first, padded[1:], layout):
-        return first, 1
-    if words := list(filter(cells.is_word, numeric[0])):
-        if 2 * len(words) < len(numeric[0]):
-            raise ValueError(
-                f"the first row has numbers and {words[0]!r}: mend it, or give --header"
-            )
-        return first, 1
-    return None, 0
-
-
-def _stands_apart(first: Row, rest: list[Row], layout: Layout) -> bool:
-    """Whether a first row with no words above numbers is a header all the same."""
-    columns = list(zip(*rest, strict=False))[: layout.width]
-    filled = [cell for cell in first if cell]
-    if filled == [str(j) for j in range(len(filled))]:  # As pandas writes.
-        return len(filled) > 2 or all("." in "".join(column) for column in columns[-len(filled) :])
-    is_new = [name not in column for name, column in zip(first, columns, strict=False)]
-    if (
-        not layout.numeric
-        and all(is_new)
-        and all(map(cells.is_word, filled))
-        and len(filled) == len(first)
-    ):
-        return True
-    # A word of its own, above a few words that each come again and again.
-    return any(
-        is_new[j] and cells.is_word(first[j]) and any(column) and min(Counter(column).values()) >= 3
-        for j, column in enumerate(columns[: len(first)])
-        if j not in layout.numeric
-    )
+def make_table(frame: pd.DataFrame, layout: Layout, decimal: str | None) -> Table:
+    """From the rows of `layout.data` that are not empty, indexed as they are there."""
+    header = layout.header
+    frame = frame.set_axis(unique_names(header), axis=1).set_axis(frame.index + 1)
+    # Separators at the ends of the lines make columns with no name and nothing in them.
+    spare = [j for j, name in enumerate(header) if not name] if any(header) else [-1]
+    frame = frame.drop(columns=[name for name in frame.columns[spare] if not frame[name].count()])
+    gaps = pd.RangeIndex(layout.data.start + 1, layout.data.stop + 1).difference(frame.index)
+    if len(gaps):
+        cells.note(f"left out the empty rows {cells.listing(list(map(str, gaps)))}")
+    if n_totals := count_totals(frame, decimal):
+        for row in frame.index[-n_totals:]:
+            cells.note(f"left out row {row}, which is the sum or the mean of the rows above")
+        frame = frame.iloc[:-n_totals]
+    return Table(frame, any(header), decimal, layout.below_header + 1)
