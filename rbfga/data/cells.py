@@ -70,7 +70,7 @@ def kind(column: pd.Series, decimal: str | None) -> Literal["number", "text", "d
 def is_codes(column: pd.Series) -> bool:
     """Whether a column is all digits, and some of them leading zeros, as postcodes are."""
     has_zeros = False
-    for text in map(spell, column.dropna().unique()):
+    for text in map(spell, column.dropna().unique().tolist()):
         if not text.isdigit() and text.casefold() not in _NO_VALUE:
             return False
         has_zeros |= len(text) > 1 and text[0] == "0"
@@ -120,7 +120,9 @@ def numbers(column: pd.Series, decimal: str | None) -> pd.Series:
     return values
 
 
-def decimal_marks(cells: Iterable[object]) -> tuple[set[str], dict[str, str]]:
+def decimal_marks(
+    cells: Iterable[object], first_only: bool = False
+) -> tuple[set[str], dict[str, str]]:
     """The decimal marks that these cells show, and for each mark a cell that leaves it in doubt."""
     shown = set()
     doubtful: dict[str, str] = {}
@@ -130,6 +132,8 @@ def decimal_marks(cells: Iterable[object]) -> tuple[set[str], dict[str, str]]:
                 shown.add(mark)
             elif _DOUBTFUL.fullmatch(match["digits"]):
                 doubtful.setdefault(match["digits"][-4], cell)
+        if shown and first_only:
+            break
     return shown, doubtful
 
 
@@ -150,7 +154,9 @@ def _parse_numbers(column: pd.Series, decimal: str | None) -> tuple[pd.Series, p
         return values, np.isinf(values)
     codes, distinct = pd.factorize(column)
     cells = pd.Series([*distinct.tolist(), ""], dtype=object)
-    is_typed = cells.map(lambda cell: isinstance(cell, Number) and not isinstance(cell, bool))
+    is_typed = cells.map(
+        lambda cell: isinstance(cell, Number) and not isinstance(cell, bool | complex)
+    )
     texts = cells[~is_typed].map(spell)
     texts = texts[~texts.str.casefold().isin(_NO_VALUE)]
     parsed = pd.to_numeric(texts, errors="coerce").astype(np.float64)

@@ -1,6 +1,7 @@
 """A table: named columns of cells, as a file or a data frame holds them."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -31,7 +32,7 @@ class Table:
         names = unique_names([cells.spell(name) if named else "" for name in frame.columns])
         frame = frame.set_axis(names, axis=1).set_axis(range(1, len(frame) + 1))
         if decimal is None:
-            shown, _ = decimal_evidence(text_columns(frame))
+            shown, _ = decimal_evidence(text_samples(frame))
             decimal = shown.pop() if len(shown) == 1 else None
         return cls(frame, named, decimal)
 
@@ -54,21 +55,25 @@ class Table:
         return outputs.set_axis(self.frame.index).reindex(rows)
 
 
-def text_columns(frame: pd.DataFrame) -> list[list[object]]:
-    """The distinct cells of each column that may hold text."""
-    texts = [name for name, dtype in frame.dtypes.items() if dtype.kind in "OU"]
-    return [frame[name].dropna().unique().tolist() for name in texts]
+def text_samples(frame: pd.DataFrame) -> Iterator[list[object]]:
+    """The first cells of each column that may hold text, and its first with each decimal mark."""
+    for name in frame.columns[[dtype.kind in "OU" for dtype in frame.dtypes]]:
+        column = frame[name].dropna()
+        sample = column.head(cells.SAMPLE).tolist()
+        for mark in ".," if len(column) > cells.SAMPLE else "":
+            has_mark = column.astype(str).str.contains(mark, regex=False)
+            sample += column[has_mark].head(cells.SAMPLE).tolist()
+        yield sample
 
 
-def decimal_evidence(columns: Iterable[list[Any]]) -> tuple[set[str], dict[str, str]]:
+def decimal_evidence(samples: Iterable[Sequence[object]]) -> tuple[set[str], dict[str, str]]:
     """`cells.decimal_marks`, of the columns that are mostly numbers."""
     shown = set()
     doubtful: dict[str, str] = {}
-    for column in columns:
-        forms = [cells.form(cells.spell(cell)) for cell in column[: cells.SAMPLE]]
-        if forms.count("number") + forms.count("measure") > forms.count("word"):
-            commas = [cell for cell in column if isinstance(cell, str) and "," in cell]
-            marks, doubts = cells.decimal_marks(column[: cells.SAMPLE] + commas[: cells.SAMPLE])
+    for sample in samples:
+        forms = Counter(cells.form(cells.spell(cell)) for cell in sample[:50])
+        if forms["number"] + forms["measure"] > forms["word"]:
+            marks, doubts = cells.decimal_marks(sample, first_only=True)
             shown |= marks
             if not marks:
                 doubtful |= doubts

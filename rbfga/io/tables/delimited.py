@@ -3,14 +3,16 @@
 import contextlib
 import csv
 import io
+import itertools
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rbfga.data import cells
 from rbfga.data.names import position_of, unique_names
-from rbfga.data.table import Table, text_columns
+from rbfga.data.table import Table, text_samples
 
 from .header import Columns, Hints, Row
 from .layout import Layout, decimal_mark, find_layout, head, make_table, usual_width
@@ -21,14 +23,13 @@ _RECORD = re.compile(r'((?:[^"\n]++|(?<![^\s;|,])"(?:[^"]++|"")*+"(?![^\s;|,])|"
 
 
 def read_delimited(text: str, hints: Hints) -> Table:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    records = _RECORD.findall(text + "\n") if '"' in text else text.split("\n")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    quotes_span_lines = "\n" in "".join(text.split('"')[1::2])
+    records = _RECORD.findall(text + "\n") if quotes_span_lines else text.split("\n")
     span = range(len(records))
     sample = [records[i] for i in head(lambda i: [records[i].strip()], span)]
     separator = _separator(sample, hints)
-
-    def row_at(i: int) -> Row:
-        return _split(records[i], separator)
 
     # Clustering benchmarks start with a line that gives their rows and columns.
     shape = records[0].split()
@@ -36,33 +37,46 @@ def read_delimited(text: str, hints: Hints) -> Table:
     if is_shape and shape[0] == str(sum(bool(record.strip()) for record in records[1:])):
         cells.note("left out row 1, which gives the numbers of rows and columns")
         span = span[1:]
-    layout = find_layout(row_at, span, hints, separator == _SPACES)
-    first_rows = list(head(row_at, layout.data).values())
-    if not first_rows:
-        raise ValueError("it holds no rows of data")
-    _check_width(
-        layout.data.start, row_at(layout.data.start), len(layout.header), may_be_short=True
-    )
-    columns = Columns([first_rows[0], *first_rows], usual_width(first_rows))
-    if '"' in text:
-        _check_quotes(records, separator, columns)
+    layout = find_layout(lambda i: _split(records[i], separator), span, hints, separator == _SPACES)
+    if quotes_span_lines:
+        _check_quotes(records, separator, layout.columns)
+    frame, decimal = _read_body(records, separator, layout, hints)
+    return make_table(_full_rows(frame, records, separator), layout, decimal)
 
-    verbatim = set()
+
+def _read_body(
+    records: list[str], separator: str, layout: Layout, hints: Hints
+) -> tuple[pd.DataFrame, str | None]:
+    """The cells and the decimal mark. Columns of plain numbers are parsed; the rest stay text."""
+    first = layout.data.start  # pandas would cut this row short, though it refuses a later one.
+    _check_width(first, _split(records[first], separator), len(layout.header), may_be_short=True)
+    body = "\n".join(records[first : layout.data.stop]).encode()
+    verbatim = {}
     for column in hints.as_text:
         with contextlib.suppress(ValueError):  # The caller will report it.
-            verbatim.add(position_of(column, unique_names(layout.header)))
-    body = "\n".join(records[layout.data.start : layout.data.stop]).encode()
-    samples = [list(column) for column in columns.cells]
+            verbatim[position_of(column, unique_names(layout.header))] = str
+
     guess = "," if separator == ";" else "."
     with contextlib.suppress(ValueError):  # Later rows may settle it.
-        guess = decimal_mark(samples, hints, separator) or guess
-    frame = _parse(body, separator, layout, guess, verbatim)
-    samples = [sample for j, sample in enumerate(samples) if frame[j].dtype.kind in "iuf"]
-    decimal = decimal_mark([*samples, *text_columns(frame)], hints, separator)
+        guess = decimal_mark(layout.columns.samples, hints, separator) or guess
+    frame = _parse(body, separator, layout, decimal=guess, dtype=verbatim)
+    is_parsed = [dtype.kind in "iuf" for dtype in frame.dtypes]
+    samples = [*itertools.compress(layout.columns.samples, is_parsed), *text_samples(frame)]
+    decimal = decimal_mark(samples, hints, separator)
     if decimal not in (None, guess):
-        frame = _parse(body, separator, layout, decimal, verbatim)
-    _restore_codes(frame, body, separator, layout)
-    return make_table(_full_rows(frame, records, separator), layout, decimal)
+        frame = _parse(body, separator, layout, decimal=decimal, dtype=verbatim)
+
+    # Whole numbers with leading zeros are codes, which get their spelling back.
+    numeric = frame.iloc[: cells.SAMPLE, :-1].select_dtypes("number").fillna(0)
+    whole = numeric.columns[~np.modf(numeric.to_numpy(float))[0].any(axis=0)]
+    inside = rf'[^\s"{separator}]'
+    if len(whole) and re.search(rf"0(?<!{inside}0)\d+(?!{inside})".encode(), body):
+        for j, spelt in _parse(body, separator, layout, dtype=dict.fromkeys(whole, str))[
+            whole
+        ].items():
+            if cells.is_codes(spelt):
+                frame[j] = spelt
+    return frame, decimal
 
 
 def _split(record: str, separator: str) -> Row:
@@ -84,9 +98,9 @@ def _separator(records: list[str], hints: Hints) -> str:
         rows = [row for record in records if any(row := _split(record, separator))] or [[""]]
         width = usual_width(rows)
         regular = [row for row in rows if len(row) == width]
-        if width == 1 or 2 * len(regular) < len(rows):
+        if width == 1:
             return 0, 0
-        forms = [cells.form(cell) for row in regular for cell in row[:20] if cell]
+        forms = [cells.form(cell) for row in regular[:50] for cell in row[:20] if cell]
         return len(regular) / len(rows), 1 - forms.count("word") / max(len(forms), 1)
 
     found = {separator: shares(separator) for separator in "\t;|,"}
@@ -96,10 +110,21 @@ def _separator(records: list[str], hints: Hints) -> str:
         best = _SPACES
     elif not regular:
         return "\t"
-    # One name above values like 1,5 or 3 May 2024 makes one column.
     first, *rest = [record.strip() for record in records if not record.startswith("#")] or [""]
-    is_name = len(_split(first, best)) == 1 or (hints.decimal, best) == (",", ",")
-    return "\t" if is_name and "word" not in map(cells.form, rest) else best
+    has_one_name = len(_split(first, best)) == 1
+    are_values = all(cells.form(record) != "word" for record in rest)
+    if best != _SPACES:  # The commas may be those of 1,5.
+        is_one_column = are_values and (has_one_name or hints.decimal == best)
+    elif are_values and len(rest) > 1:  # The spaces may be those of 3 May 2024 or 12 kg.
+        is_one_column = has_one_name or "date" in map(cells.form, rest) or _share_a_unit(rest)
+    else:  # Or those of Room 12.
+        is_one_column = has_one_name and (are_values or spaced[1] <= 0.5)
+    return "\t" if is_one_column else best
+
+
+def _share_a_unit(records: list[str]) -> bool:
+    ends = {record.split()[-1] for record in records}
+    return len(ends) == 1 and cells.form(ends.pop()) == "word"
 
 
 def _check_quotes(records: list[str], separator: str, columns: Columns) -> None:
@@ -117,23 +142,20 @@ def _check_quotes(records: list[str], separator: str, columns: Columns) -> None:
             raise ValueError(f"row {i + 1} opens a quote that it does not close")
 
 
-def _parse(
-    body: bytes, separator: str, layout: Layout, decimal: str, verbatim: set[int]
-) -> pd.DataFrame:
+def _parse(body: bytes, separator: str, layout: Layout, **options: Any) -> pd.DataFrame:
     width = len(layout.header)
     try:
         frame = pd.read_csv(
             io.BytesIO(body),
             sep=r"\s+" if separator == _SPACES else separator,
-            decimal=decimal,
             names=range(width + 1),  # One to spare, to catch a row that is too long.
             index_col=False,
-            dtype=dict.fromkeys(verbatim, str),
             keep_default_na=False,
             na_values=[""],
             skip_blank_lines=False,
             skipinitialspace=True,
             low_memory=False,
+            **options,
         )
     except pd.errors.ParserError as error:
         if found := re.search(r"line (\d+), saw (\d+)", str(error)):
@@ -142,18 +164,6 @@ def _parse(
     if len(frame) != len(layout.data):
         raise ValueError("its quotes do not pair up, so its rows cannot be told apart")
     return frame.set_axis(layout.data)
-
-
-def _restore_codes(frame: pd.DataFrame, body: bytes, separator: str, layout: Layout) -> None:
-    """Put back the spelling of the columns whose numbers have leading zeros."""
-    numeric = frame.head(cells.SAMPLE).select_dtypes("number").iloc[:, :-1]
-    whole = set(numeric.columns[~np.modf(numeric.fillna(0).to_numpy(float))[0].any(axis=0)])
-    edge = rf'[^\s"{separator}]'
-    if whole and re.search(rf"0(?<!{edge}0)\d+(?!{edge})".encode(), body):
-        spelt = _parse(body, separator, layout, ".", whole)
-        for j in whole:
-            if cells.is_codes(spelt[j]):
-                frame[j] = spelt[j]
 
 
 def _full_rows(frame: pd.DataFrame, records: list[str], separator: str) -> pd.DataFrame:

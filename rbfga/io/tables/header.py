@@ -11,6 +11,7 @@ import numpy as np
 from rbfga.data import cells
 
 Row = list[str]
+_CELLS_TO_JUDGE = 1000  # So that a wide table is judged as quickly as a narrow one.
 _UNIT = re.compile(r"[\[(].*[\])]|(1/)?[^\d<>≤≥]+([123]\D*)?")
 
 
@@ -31,8 +32,9 @@ class Columns:
         regular = [row for row in rows if len(row) == width]
         self.width = width
         self.cells = list(zip(*(regular[1:] or regular), strict=True))
+        self.samples = [column[: max(10, _CELLS_TO_JUDGE // width)] for column in self.cells]
         self.forms = {}  # Of the columns of numbers or dates.
-        for j, column in enumerate(self.cells):
+        for j, column in enumerate(self.samples):
             counts = Counter(map(cells.form, column))
             form = max(("number", "measure", "date"), key=counts.__getitem__)
             if counts[form] >= max(counts["word"], 1):
@@ -52,10 +54,19 @@ class Columns:
         return is_filled and bool(self.alike(row))
 
     def are_units(self, row: Row) -> bool:
-        """Beside a name, one odd word is no unit, but a fault in a row of data."""
-        has_name = any(cell[:1].isalnum() for j, cell in enumerate(row) if j not in self.forms)
+        """Whether the words below the header are units, rather than faults in a row of data."""
         units = set(self.unlike(row))
-        return len(units) > has_name and all(map(_UNIT.fullmatch, units)) and not self.alike(row)
+        if not units or self.alike(row) or not all(map(_UNIT.fullmatch, units)):
+            return False
+        are_symbols = all(len(unit) <= 3 or re.search(r"[^\w\s.]", unit) for unit in units)
+        texts = [cell for j, cell in enumerate(row) if j not in self.forms]
+        if any(cell[:1].isalnum() for cell in texts):  # As a row of data would have.
+            return are_symbols and len(units) > 1
+        return are_symbols or len(units) > 1 or bool(texts)
+
+    def is_footnote(self, row: Row) -> bool:
+        """With a number in its place, a short row is data that was cut off."""
+        return self.is_remark(row) and (row[0].startswith("#") or not self.alike(row))
 
     def is_remark(self, row: Row) -> bool:
         """Whether a row above or below the table is a title or a comment."""
@@ -123,12 +134,12 @@ def _joined(rows: list[Row], best: int) -> tuple[Row, range]:
 def _stands_apart(first: Row, rest: list[Row], columns: Columns) -> bool:
     """Whether a first row is a header although it could pass for data."""
     numbers, words = columns.alike(first), columns.unlike(first)
-    below = [columns.alike(row) for row in rest]
+    below = [columns.alike(row) for row in rest[:10]]
     filled = list(filter(None, first))
     over_decimals = all(not cell.isdigit() for row in below for cell in row[-len(numbers) :])
     if filled == [str(j) for j in range(len(filled))] and rest:  # As pandas writes.
         return len(filled) > 2 or over_decimals
-    if _are_years(numbers) and rest and not _are_years(below[0]):
+    if rest and _are_years(numbers) and _steps(numbers) and not _are_years(below[0]):
         return True
     is_new = [name not in column for name, column in zip(first, columns.cells, strict=False)]
     if not columns.forms and (all(is_new) or not rest) and set(map(cells.form, first)) == {"word"}:
@@ -140,7 +151,8 @@ def _stands_apart(first: Row, rest: list[Row], columns: Columns) -> bool:
             return True
     if words and len(words) < len(numbers):
         raise ValueError(f"the first row has numbers and {words[0]!r}: mend it, or give --header")
-    if not words and rest and over_decimals and len(numbers) > 2 and len(_steps(numbers)) == 1:
+    is_scale = _are_years(numbers) or (len(numbers) > 2 and len(_steps(numbers)) == 1)
+    if is_scale and over_decimals and rest and not words:
         raise ValueError("the first row may be names or data: give --header or --no-header")
     return bool(words)
 
@@ -153,5 +165,5 @@ def _steps(numbers: Row) -> set[int]:
 
 
 def _are_years(numbers: Row) -> bool:
-    are_recent = all(re.fullmatch(r"(19|20)\d\d", number) for number in numbers)
-    return are_recent and 0 < max(map(abs, _steps(numbers)), default=0) <= 10
+    are_recent = bool(numbers) and all(re.fullmatch(r"(19|20)\d\d", year) for year in numbers)
+    return are_recent and all(abs(step) <= 10 for step in _steps(numbers))

@@ -2,8 +2,8 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -19,6 +19,7 @@ class Layout(NamedTuple):
     """Rows count from 0 here."""
 
     header: Row  # A name for each column, or "" where the file gives none.
+    columns: Columns
     below_header: int
     data: range
 
@@ -38,27 +39,33 @@ def find_layout(
 ) -> Layout:
     if not (numbered := head(row_at, span)):
         raise ValueError("it holds no table")
-    places, rows = [*numbered, span.stop], list(numbered.values())
+    places, rows = list(numbered), list(numbered.values())
     columns = Columns(rows, usual_width(rows))
     header, header_rows = find_header(rows, columns, hints, is_spaced)
     start = header_rows.stop
     first = below_header = places[start - 1] + 1 if start else span.start
     if any(header) and start < len(rows) - 1 and columns.are_units(rows[start]):
         first, start = places[start] + 1, start + 1
+    if start == len(rows):
+        raise ValueError("it holds no rows of data")
     stop = span.stop
-    while stop > places[start] + 1 and (not any(row := row_at(stop - 1)) or columns.is_remark(row)):
+    while stop > places[start] + 1 and (
+        not any(row := row_at(stop - 1)) or columns.is_footnote(row)
+    ):
         stop -= 1
     for i in (*(places[i] for i in range(start) if i not in header_rows), *range(stop, span.stop)):
         if text := " ".join(dict.fromkeys(row_at(i))).strip():
             cells.note(f"left out row {i + 1}, which is not data: {text[:40]!r}")
-    return Layout(header, below_header, range(first, stop))
+    return Layout(header, columns, below_header, range(first, stop))
 
 
-def decimal_mark(columns: Iterable[list[Any]], hints: Hints, separator: str = "") -> str | None:
+def decimal_mark(
+    samples: Iterable[Sequence[object]], hints: Hints, separator: str = ""
+) -> str | None:
     """The mark that is given, or that the columns of numbers show."""
     if hints.decimal:
         return hints.decimal
-    shown, doubtful = decimal_evidence(columns)
+    shown, doubtful = decimal_evidence(samples)
     if separator == "," and shown and "." in doubtful:  # Quoted commas may be lists.
         shown.add(".")
     if len(shown) == 1 or not doubtful:

@@ -50,4 +50,4 @@ def _is_total(frame: pd.DataFrame, n_above: int, position: int, decimal: str | N
         if not match and not (named and is_inside):  # A row of sums may hold a rate.
             return False
         matches.append(bool(match and (named or not is_inside or not np.equal(value % 1, 0))))
-    return any(matches)
+    return any(matches) and (not named or 2 * sum(matches) >= len(matches))

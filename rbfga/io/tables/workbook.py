@@ -9,7 +9,7 @@ from rbfga._utils.extras import require
 from rbfga._utils.files import PathLike
 from rbfga._utils.memory import check_memory
 from rbfga.data import cells
-from rbfga.data.table import Table, text_columns
+from rbfga.data.table import Table, text_samples
 
 from .header import Hints
 from .layout import decimal_mark, find_layout, make_table
@@ -31,7 +31,7 @@ def read_workbook(path: PathLike, name: str | None, hints: Hints) -> Table:
     values = [list(map(_value, rows[i])) for i in layout.data]
     frame = pd.DataFrame(values, layout.data, range(len(layout.header)), dtype=object)
     frame = frame.dropna(how="all").infer_objects()
-    return make_table(frame, layout, decimal_mark(text_columns(frame), hints))
+    return make_table(frame, layout, decimal_mark(text_samples(frame), hints))
 
 
 def _choose_sheet(book: Any) -> str:
