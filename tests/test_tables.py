@@ -125,6 +125,7 @@ def test_a_variant_reads_as_the_clean_file(variant, as_text, read):
         ("room / Hall 1 / Hall 2", {"room": ["Hall 1", "Hall 2"]}),
         ("net mass / 5 kg / 6 kg", {"net mass": [5, 6]}),
         ("name,age / ,years / A,5 / B,6", {"name": ["A", "B"], "age": [5, 6]}),
+        ("day x / 2024-05-03 5 / 2024-05-04 6", {"day": ["2024-05-03", "2024-05-04"], "x": [5, 6]}),
         ("day / 3 May 2024", {"day": ["3 May 2024"]}),
         ("room\tx / Hall 1\t5 / Hall 2\t6", {"room": ["Hall 1", "Hall 2"], "x": [5, 6]}),
         ("a,b / x,top 5 / y,top 6", {"a": ["x", "y"], "b": ["top 5", "top 6"]}),

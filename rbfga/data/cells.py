@@ -18,17 +18,20 @@ _NUMBER = re.compile(
     rf"(?P<sign>[-+−]?)(?P<before>{_CURRENCY})?\s?(?P<late_sign>[-−]?)"
     r"(?P<digits>[1-9]\d{0,2}(,\d\d)*(?P<group>[.,'’\s])\d{3}((?P=group)\d{3})*"
     r"((?!(?P=group))[.,]\d*)?|\d+([.,]\d*)?|[.,]\d+|(?i:inf(inity)?$))(?P<power>[eE][-+]?\d+)?"
-    rf"\s?((?P<after>%|{_CURRENCY})|(?P<unit>([^\W\d_]|[°℃/]){{1,8}}[23.]?))?"
+    rf"\s?((?P<after>%|{_CURRENCY})|(?P<unit>([^\W\d_]|[°℃/]){{1,8}}((?<=[mst])[23]|\.)?))?"
 )
 _DOUBTFUL = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([-/]|\. ?)(\d\d?)\2(\d{4}|\d\d)\b(.*)")
-_DATE = re.compile(
-    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/]|\. ?)\d\d?\3\d{4}"  # 2024-05-03, 3. 5. 2024
-    r"|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d)([T ,].*)?"  # 5/3/24, 03.05.24; a time may follow
-    r"|\d{4}([-/]\d\d?|-?Q[1-4])|\d\d?/\d{4}"  # 2024-05, 2024Q2, 5/2024
-    r"|(?=.*(\d{4}|\d\W.*\d\d)).*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).{3,40}",
-    re.IGNORECASE,
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE_SPELLINGS = (
+    r"\d{4}(?P<mark>[-/.])\d\d?(?P=mark)\d\d?",  # 2024-05-03
+    r"(\d\d?[-/]){2}(\d\d){1,2}|(\d\d?\. ?){2}\d{4}|(\d\d\.){2}\d\d",  # 5/3/24, 3. 5. 2024
+    r"\d{4}[-/]\d\d?|\d\d?/\d{4}",  # 2024-05, 5/2024
+    rf"([a-z]+,? )?(\d\d?[a-z.]*[ /-]?{_MONTH}|{_MONTH}[ /-]\d\d?[a-z]*,?)[ /-]?(\d\d){{1,2}}",
+    rf"{_MONTH}[ /-]\d{{4}}|\d{{4}}[ /-]{_MONTH}([ /-]\d\d?)?",  # May 2024, 2024-May-03
 )
+_TIME = r"(T|,? +)\d\d?(:\d\d){1,2}(\.\d+)?( ?[a-z]{1,4})?( ?[-+]\d\d:?(\d\d)?)?"
+_DATE = re.compile(rf"({'|'.join(_DATE_SPELLINGS)})({_TIME})?", re.IGNORECASE)
 
 
 def key(name: object) -> str:
@@ -49,13 +52,15 @@ def form(text: str) -> str:
         return "measure" if match["unit"] else "number"
     if text.casefold() in _NO_VALUE:
         return "empty"
-    return "date" if len(text) < 60 and _DATE.fullmatch(text) else "word"
+    return "date" if _DATE.fullmatch(text) else "word"
 
 
 def kind(column: pd.Series, decimal: str | None) -> Literal["number", "text", "date", "empty"]:
     """What a column holds. If most of it is numbers, all of it must be."""
     if column.dtype.kind in "iufm":
         return "number" if numbers(column, decimal).notna().any() else "empty"
+    if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
+        return "date" if column.notna().any() else "empty"
     if column.dtype.kind == "b" or is_codes(column):
         return "text"
     values, is_stray = _parse_numbers(column, decimal)
@@ -196,6 +201,8 @@ def dates(column: pd.Series, day_first: bool | None = None) -> tuple[pd.Series, 
 
     `day_first` settles only what the cells leave open.
     """
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.start_time, day_first
     if column.dtype.kind == "M":
         return pd.to_datetime(column, utc=True).dt.tz_localize(None), day_first
     codes, distinct = pd.factorize(column)
@@ -217,13 +224,15 @@ def dates(column: pd.Series, day_first: bool | None = None) -> tuple[pd.Series, 
 
 def _parse_dates(texts: pd.Series, day_first: bool) -> pd.Series:
     def year_first(text: str) -> str | None:
+        if not _DATE.fullmatch(text):
+            return None
         if not (match := _DAY_AND_MONTH.fullmatch(text)):
-            return text if form(text) == "date" else None
+            return text
         first, _, second, year, time = match.groups()
         if len(year) == 2:  # As strptime reads it.
             year = ("20" if int(year) < 69 else "19") + year
         day, month = (first, second) if day_first else (second, first)
-        return f"{year}-{month:0>2}-{day:0>2}{time}" if form(text) == "date" else None
+        return f"{year}-{month:0>2}-{day:0>2}{time}"
 
     times = pd.to_datetime(texts.map(year_first), format="mixed", errors="coerce", utc=True)
     return times.dt.tz_localize(None)

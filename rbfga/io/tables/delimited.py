@@ -71,11 +71,10 @@ def _read_body(
     whole = numeric.columns[~np.modf(numeric.to_numpy(float))[0].any(axis=0)]
     inside = rf'[^\s"{separator}]'
     if len(whole) and re.search(rf"0(?<!{inside}0)\d+(?!{inside})".encode(), body):
-        for j, spelt in _parse(body, separator, layout, dtype=dict.fromkeys(whole, str))[
-            whole
-        ].items():
-            if cells.is_codes(spelt):
-                frame[j] = spelt
+        spelt = _parse(body, separator, layout, decimal=guess, dtype=dict.fromkeys(whole, str))
+        for j in whole:
+            if cells.is_codes(spelt[j]):
+                frame[j] = spelt[j]
     return frame, decimal
 
 
