@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rbfga.codebook.genetic import CodebookProblem
-from rbfga.devices import scorer
 from rbfga.evolution import Settings, evolve
+from rbfga.evolution.devices import scorer
 from rbfga.network.genetic import NetworkProblem
 from tests.reference import NORMS, random_blocks
 

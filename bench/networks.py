@@ -21,6 +21,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from bench.tools import best_time, run_parts, show, timed
 from rbfga import RBFClassifier, RBFRegressor
+from rbfga.estimators.encoding import fit_encoder
 from rbfga.io.dataset import Dataset
 from rbfga.io.tables import read_table
 
@@ -107,7 +108,7 @@ def peers(data):
 def unseen(data):
     def from_file(name, target):
         dataset = Dataset.of(read_table(data / "tables" / name), [target])
-        return dataset.encoder.fit(dataset.table).transform(dataset.table), dataset.y
+        return fit_encoder(dataset.X, None, (), ())[1], dataset.y.to_numpy()  # Peers need numbers.
 
     rng = np.random.default_rng(7)
     roll, place = datasets.make_swiss_roll(2000, noise=0.3, random_state=7)
@@ -272,7 +273,7 @@ def evolution(data):
         rows = []
         for split in itertools.islice(standard_splits(data, name), PEER_SPLITS):
             budget, evolved = trial(RBFRegressor(random_state=0), split)
-            founders = trial(
+            restarts = trial(
                 RBFRegressor(random_state=0, population_size=999, n_generations=0, max_time=budget),
                 split,
             )[1]
@@ -285,11 +286,11 @@ def evolution(data):
                 seconds, more = timed(Parallel(-1, prefer="threads"), jobs)
                 spent, tried = spent + seconds, tried + more
             rows.append(
-                (evolved, trial(min(tried, key=lambda pair: pair[0])[1], split)[1], founders)
+                (evolved, trial(min(tried, key=lambda pair: pair[0])[1], split)[1], restarts)
             )
         return name, *np.mean(rows, axis=0)
 
-    heads = "Table", "Hybrid", "Restarts of gradient", "Restarts of the hybrid's founders"
+    heads = "Table", "Hybrid", "Restarts of gradient", "Restarts of the first generation"
     show("Test RMSE at equal time", heads, map(measure, list(TARGETS)[:5]))
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from bench import peers
 from bench.cases import KINDS, LENGTH, Case
-from rbfga.evolution import Settings, Turn
+from rbfga.evolution import GenerationContext, Settings
 from rbfga.evolution.clock import Clock
 from rbfga.evolution.selection import selector
 
@@ -68,10 +68,10 @@ def test_library(benchmark, case, who):
 @pytest.mark.parametrize("case", [case for case in RUNS if case.n_rows == 10_000], ids=str)
 def test_operators(benchmark, case):
     problem, first = case.problem(), next(case.generations())
-    turn = Turn(1, Settings(), np.random.default_rng(0), Clock())
+    context = GenerationContext(1, Settings(), np.random.default_rng(0), Clock())
 
     def breed():
-        couples = selector(first.scores, turn.settings)(turn.rng, case.size).reshape(-1, 2)
-        return problem.mutate(problem.crossover(first.population, couples, turn), turn)
+        couples = selector(first.scores, context.settings)(context.rng, case.size).reshape(-1, 2)
+        return problem.mutate(problem.crossover(first.population, couples, context), context)
 
     assert len(benchmark.pedantic(breed, rounds=20)) == case.size

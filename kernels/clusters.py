@@ -18,7 +18,7 @@ def summed_costs(samples: Samples, members: Members) -> float:
 
 
 @serial
-def take_in(samples: Samples, members: Members, clusters: Clusters) -> float:
+def accumulate(samples: Samples, members: Members, clusters: Clusters) -> float:
     """Add the samples to their clusters' means and masses, and return their summed costs."""
     means, masses = clusters.means, clusters.masses
     shifts = np.zeros_like(means)
@@ -48,7 +48,7 @@ def squared_error(samples: Samples, members: Members, means: Array) -> float:
 
 
 @serial
-def found_clusters(
+def seed_clusters(
     samples: Samples, members: Members, clusters: Clusters, draws: Array, sweep: int
 ) -> None:
     """For each of the sorted uniform `draws`, give a sample a free slot. Chance follows cost."""

@@ -103,17 +103,22 @@ def _list_own(labels: Array, tile: int, out: Array) -> int:
 
 
 @inline
-def _list_rivals(
-    book: Array, box: Array, terms: tuple[float, float, float], listed: Array, tile: int, out: Array
+def _list_candidates(
+    tiled_clusters: Array,
+    box: Array,
+    terms: tuple[float, float, float],
+    listed: Array,
+    tile: int,
+    out: Array,
 ) -> int:
     """List the clusters, not yet listed, that changed lately and might cost less than the worst.
 
-    `book` tiles the clusters: their coordinates, then their mass and when they changed.
+    `tiled_clusters` tiles the clusters: their coordinates, then their mass and when they changed.
     """
     worst, heaviest, since = terms
     count, n = 0, box.shape[1]
-    for page in range(len(book)):
-        clusters = vectors(book)[page]
+    for group in range(len(tiled_clusters)):
+        clusters = vectors(tiled_clusters)[group]
         pending = lanes_less(since, clusters[n + 1]) & lanes_less(0, clusters[n])
         if pending:
             least_cost = _distance_to_box(clusters[:n], box) * (
@@ -121,7 +126,7 @@ def _list_rivals(
             )
             pending &= ~lanes_less(worst, least_cost)
         while pending:
-            label = page * book.shape[2] + first_lane(pending)
+            label = group * tiled_clusters.shape[2] + first_lane(pending)
             pending &= pending - 1
             if label < len(listed) and listed[label] != tile:
                 listed[label], out[count] = tile, label
@@ -140,10 +145,12 @@ def _propose(
         for j in range(n):
             centres[slot, j] = clusters.means[slot, j]
         centres[slot, n], centres[slot, n + 1] = clusters.masses[slot], clusters.changed[slot]
-    book = tiled(centres, x)
+    tiled_clusters = tiled(centres, x)
     listed, candidates = np.full(n_slots, -1), np.empty(n_slots, np.int64)
     for tile in range(start, stop):
-        _propose_in_tile(tile, samples, members, clusters, (centres, book, listed, candidates))
+        _propose_in_tile(
+            tile, samples, members, clusters, (centres, tiled_clusters, listed, candidates)
+        )
         members.visited[tile] = sweep
 
 
@@ -151,7 +158,7 @@ def _propose(
 def _propose_in_tile(
     tile: int, samples: Samples, members: Members, clusters: Clusters, room: tuple[Array, ...]
 ) -> None:
-    centres, book, listed, candidates = room
+    centres, tiled_clusters, listed, candidates = room
     x, box = vectors(samples.x)[tile], samples.boxes[tile]
     labels, weights = vectors(members.labels)[tile], vectors(samples.weights)[tile]
     heaviest = -lowest(0 - weights)
@@ -168,13 +175,17 @@ def _propose_in_tile(
     if since >= 0:
         count = 0
     elif count == 0:  # With no labels yet, the clusters inside the box give a first bound.
-        count = _list_rivals(book, box, (0.0, heaviest, since), listed, tile, candidates)
+        count = _list_candidates(
+            tiled_clusters, box, (0.0, heaviest, since), listed, tile, candidates
+        )
 
     for stage in range(2):
         state = _compare(x, centres, clusters.masses, candidates[:count], state)
         if stage == 0:
             worst = np.float64(-lowest(0 - state[2]))
-            count = _list_rivals(book, box, (worst, heaviest, since), listed, tile, candidates)
+            count = _list_candidates(
+                tiled_clusters, box, (worst, heaviest, since), listed, tile, candidates
+            )
     vectors(members.costs)[tile], vectors(members.wanted)[tile] = state[2], state[3]
 
 
@@ -196,7 +207,7 @@ def assign(samples: Samples, codewords: Array) -> Members:
     labels.fill(-1)
     masses.fill(_UNMOVABLE)
     visited = np.zeros(len(labels))
-    # The wishes are written straight over the labels.
+    # The proposals are written straight over the labels.
     propose_moves(
         samples, Members(labels, labels, costs, visited), Clusters(codewords, masses, changed), 0
     )
@@ -247,7 +258,7 @@ def make_moves(samples: Samples, members: Members, clusters: Clusters, sweep: in
 
 
 @serial
-def settle(
+def sweep_until_converged(
     samples: Samples,
     members: Members,
     clusters: Clusters,

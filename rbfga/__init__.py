@@ -3,20 +3,22 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from .codebook.estimator import VectorQuantizer
-    from .io.models import load
-    from .network.classifier import RBFClassifier
-    from .network.regressor import RBFRegressor
+from ._utils.version import VERSION
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from .estimators.classifier import RBFClassifier
+    from .estimators.loading import load
+    from .estimators.quantizer import VectorQuantizer
+    from .estimators.regressor import RBFRegressor
+
+__version__ = VERSION
 __all__ = ["RBFClassifier", "RBFRegressor", "VectorQuantizer", "load"]
 
 _HOMES = {
-    "RBFClassifier": ".network.classifier",
-    "RBFRegressor": ".network.regressor",
-    "VectorQuantizer": ".codebook.estimator",
-    "load": ".io.models",
+    "RBFClassifier": ".estimators.classifier",
+    "RBFRegressor": ".estimators.regressor",
+    "VectorQuantizer": ".estimators.quantizer",
+    "load": ".estimators.loading",
 }
 
 

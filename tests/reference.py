@@ -24,7 +24,7 @@ def activations(X, centers, precisions, widths):
 def predict(model, X):
     """From an estimator's public arrays."""
     answers = activations(X, model.centers_, model.precisions_, model.widths_)
-    return answers @ model.weights_ + model.intercept_ + np.asarray(X, float) @ model.coef_
+    return answers @ model.weights_ + model.intercept_ + np.asarray(X, float) @ model.linear_coef_
 
 
 def network_sse(units, X, y, weights, norm):
@@ -59,7 +59,7 @@ def random_network(rng, h, n, m, norm):
 
 def check_scorer(device, dtype, norm, n, m, n_rows, size, longest=5):
     """Ragged lengths, poisoned padding, shared blocks and sample weights, against the reference."""
-    from rbfga.devices import scorer
+    from rbfga.evolution.devices import scorer
 
     rng = np.random.default_rng(n_rows)
     X, y = rng.normal(size=(n_rows, n)), rng.normal(size=(n_rows, m))

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from rbfga.codebook.genetic import CodebookProblem
-from rbfga.evolution import Population, Settings, evolve
-from rbfga.evolution.islands import migrate
+from rbfga.evolution import GeneticAlgorithm, Population, Settings, evolve
 from rbfga.network.genetic import NetworkProblem
 from rbfga.network.model import Network
 from tests import reference
@@ -95,7 +94,7 @@ def test_migration_sends_the_best_round_the_ring():
         [island.best for island in islands],
         [island.scores.argmax() for island in islands],
     )
-    migrate(islands)
+    GeneticAlgorithm(problem).migrate(islands)
     for number, island in enumerate(islands):
         assert np.array_equal(island.population[worsts[number]], bests[number - 1].blocks)
         assert island.errors[worsts[number]] == bests[number - 1].error

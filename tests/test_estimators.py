@@ -158,8 +158,9 @@ def test_frames_keep_their_names(kind, library):
     model = quick(kind).fit(frame, y)
     assert model.feature_names_in_.tolist() == ["a", "b"]
     assert np.array_equal(answers(model, frame), answers(quick(kind).fit(X, y), X))
-    with pytest.raises(ValueError, match="feature names"):
-        model.predict(frame[["b", "a"]])
+    assert np.array_equal(answers(model, frame[["b", "a"]]), answers(model, frame))
+    with pytest.raises(ValueError, match="needs the column 'a'"):
+        model.predict(frame[["b"]])
 
 
 @every_kind

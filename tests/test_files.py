@@ -2,7 +2,6 @@
 
 import io
 import json
-import shutil
 import sys
 import zipfile
 from pathlib import Path
@@ -59,25 +58,6 @@ def test_a_new_process_predicts_the_same(tmp_path):
     model.save(tmp_path / "m")
     code = "import sys, rbfga; print(rbfga.load(sys.argv[1]).predict([[0.5, 1]]).tolist())"
     assert json.loads(python(code, tmp_path / "m")) == model.predict([[0.5, 1]]).tolist()
-
-
-@pytest.mark.parametrize("name", ["regressor", "classifier", "quantizer"])
-def test_models_of_format_1_open(name):
-    expected = json.loads((STORED / "v1-answers.json").read_text())[name]
-    rows = pd.DataFrame({"x": [0.5, None], "z": [1, -1], "side": ["left", "right"]})
-    np.testing.assert_allclose(
-        answers(rbfga.load(STORED / f"v1-{name}.rbfga"), rows), expected, rtol=1e-9
-    )
-
-
-@pytest.mark.parametrize("method", ["genetic", "hybrid"])
-def test_checkpoints_of_format_1_resume(method, tmp_path):
-    path = shutil.copy(STORED / f"v1-{method}.checkpoint", tmp_path)
-    X = np.arange(80).reshape(40, 2) % 13
-    model = RBFRegressor((2, 4), method=method, population_size=4, n_generations=3, random_state=0)
-    errors = model.fit(X, X[:, 0] ** 2, checkpoint=path).history_["best_error"]
-    assert len(errors) == 4
-    assert errors[:3].tolist() == json.loads((STORED / "v1-answers.json").read_text())[method]
 
 
 def npy(array, shape=None):

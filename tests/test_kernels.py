@@ -8,6 +8,7 @@ from scipy.special import log_softmax
 
 from rbfga.codebook.genetic import CodebookProblem
 from rbfga.codebook.partition import Partition
+from rbfga.data.rows import Batch
 from rbfga.evolution.clock import Clock
 from rbfga.kernels import adam, gradient, simd
 from rbfga.kernels.deduplication import count_distinct
@@ -16,7 +17,8 @@ from rbfga.kernels.losses import CROSS_ENTROPY, SQUARED_ERROR
 from rbfga.kernels.nearest import distances, nearest
 from rbfga.kernels.tiles import all_finite, column_ranges, tile_rows, untile
 from rbfga.kernels.ward import merge_cheapest
-from rbfga.network.draft import Draft, make_table
+from rbfga.network.algebra import coefficients, round_units
+from rbfga.network.design import tiled, to_shapes
 from rbfga.network.least_squares import NormalEquations
 from tests import reference
 from tests.reference import NORMS
@@ -83,7 +85,7 @@ def test_forward_pass_and_input_derivatives(rng, norm, n, m, n_rows):
     def expected(X):
         return (
             reference.activations(X, *shapes) @ network.weights
-            + X @ network.coef
+            + X @ network.linear_coef
             + network.intercept
         )
 
@@ -95,18 +97,19 @@ def test_forward_pass_and_input_derivatives(rng, norm, n, m, n_rows):
     np.testing.assert_allclose(network.jacobian(X), np.stack(slopes, axis=2), atol=1e-7)
 
 
-def loss_and_slopes(draft, table, loss):
-    work = gradient.workspace(table, draft.size, draft.norm)
-    slopes = np.empty_like(draft.shapes), np.empty_like(draft.weights)
-    gradient.fill_design(table.x, draft.shapes, draft.norm, work.design)
-    return gradient.loss_and_gradient(table, draft[1:], draft.norm, loss, work, slopes), *slopes
+def loss_and_slopes(norm, parameters, tiles, loss):
+    work = gradient.workspace(tiles, len(parameters[0]), norm)
+    slopes = tuple(map(np.empty_like, parameters))
+    gradient.fill_design(tiles.x, parameters[0], norm, work.design)
+    return gradient.loss_and_gradient(tiles, parameters, norm, loss, work, slopes), *slopes
 
 
 @pytest.mark.parametrize("norm", NORMS)
 @pytest.mark.parametrize("loss", [SQUARED_ERROR, CROSS_ENTROPY])
 @pytest.mark.parametrize(("n", "h"), [(1, 2), (3, 35), (4, 3)])
 def test_gradients_match_finite_differences(rng, norm, loss, n, h):
-    draft = Draft.of(reference.random_network(rng, h, n, 3, norm))
+    network = reference.random_network(rng, h, n, 3, norm)
+    start = to_shapes(network), coefficients(network)
     X, y, weights = rng.normal(size=(75, n)), np.eye(3)[rng.integers(3, size=75)], rng.random(75)
 
     def expected(shapes, output_weights):
@@ -117,31 +120,33 @@ def test_gradients_match_finite_differences(rng, norm, loss, n, h):
         losses = {SQUARED_ERROR: (outputs - y) ** 2, CROSS_ENTROPY: -y * log_softmax(outputs, 1)}
         return np.average(losses[loss].sum(axis=1), weights=weights)
 
-    value, on_shapes, on_weights = loss_and_slopes(draft, make_table(X, y, weights, "f8"), loss)
-    assert value == pytest.approx(expected(*draft[1:]), rel=1e-11)
+    value, on_shapes, on_weights = loss_and_slopes(
+        network.norm, start, tiled(Batch(X, y, weights), "f8"), loss
+    )
+    assert value == pytest.approx(expected(*start), rel=1e-11)
     by_shapes = approx_fprime(
-        draft.shapes.ravel(), lambda s: expected(s.reshape(h, -1), draft.weights)
+        start[0].ravel(), lambda s: expected(s.reshape(h, -1), start[1])
     ).reshape(h, -1)
     by_shapes[:, -1] *= norm == "euclidean"
-    by_weights = approx_fprime(
-        draft.weights.ravel(), lambda w: expected(draft.shapes, w.reshape(-1, 3))
-    )
+    by_weights = approx_fprime(start[1].ravel(), lambda w: expected(start[0], w.reshape(-1, 3)))
     np.testing.assert_allclose(on_shapes, by_shapes, atol=1e-5)
     np.testing.assert_allclose(on_weights.ravel(), by_weights, atol=1e-5)
 
 
 def test_descent_is_adam(rng):
-    draft = Draft.of(reference.random_network(rng, 3, 2, 1, "full"))
-    table = make_table(rng.normal(size=(70, 2)), rng.normal(size=(70, 1)), np.ones(70), "f8")
-    start = np.concatenate((draft.shapes.ravel(), draft.weights.ravel()))
+    network = reference.random_network(rng, 3, 2, 1, "full")
+    table = tiled(Batch(rng.normal(size=(70, 2)), rng.normal(size=(70, 1)), np.ones(70)), "f8")
+    start = np.concatenate((to_shapes(network), coefficients(network)), axis=None)
     decays = np.full(len(start), 0.01)
     decays[5:18:6] = 0
 
     values, mean, square = start.copy(), 0, 0
     for step in range(1, 6):
-        current = Draft(draft.norm, values[:18].reshape(3, 6), values[18:].reshape(-1, 1))
+        current = values[:18].reshape(3, 6), values[18:].reshape(-1, 1)
         slope = (
-            np.concatenate(loss_and_slopes(current, table, SQUARED_ERROR)[1:], axis=None)
+            np.concatenate(
+                loss_and_slopes(network.norm, current, table, SQUARED_ERROR)[1:], axis=None
+            )
             + 2 * decays * values
         )
         mean, square = 0.9 * mean + 0.1 * slope, 0.99 * square + 0.01 * slope**2
@@ -154,8 +159,8 @@ def test_descent_is_adam(rng):
         np.tile(np.arange(len(table.x)), (5, 1)), 0.01 * adam.bias_correction(5), np.zeros(5, int)
     )
     silence = adam.Noise(*np.empty((2, 0, simd.lanes("f8"))))
-    room = gradient.Tiles(*map(np.empty_like, table)), gradient.workspace(table, 3, draft.norm)
-    adam.descend(table, parameters, schedule, silence, draft.norm, SQUARED_ERROR, *room)
+    room = gradient.Tiles(*map(np.empty_like, table)), gradient.workspace(table, 3, network.norm)
+    adam.descend(table, parameters, schedule, silence, network.norm, SQUARED_ERROR, *room)
     np.testing.assert_allclose(parameters.values, values, atol=1e-6)
 
 
@@ -163,13 +168,13 @@ def test_least_squares_survives_equal_units(rng):
     X, centres = rng.normal(size=(200, 2)), np.array([[0.0, 0], [0, 0], [1, 1]])
     answers = reference.activations(X, centres, np.tile(np.eye(2), (3, 1, 1)), np.ones(3))
     y = answers @ [[2], [0], [-1]] + X[:, :1] + 5
-    draft, table = Draft.round(0, centres, 1.0, 1), make_table(X, y, rng.random(200), "f8")
-    equations = NormalEquations.of(draft, table)
+    tiles = tiled(Batch(X, y, rng.random(200)), "f8")
+    equations = NormalEquations.of(round_units(0, centres, 1.0, 1), tiles)
     np.testing.assert_allclose(
-        equations.validated_weights(200)[0][:, 0], [1, 1, -1, 1, 0, 5], atol=1e-4
+        coefficients(equations.solve(200)[0])[:, 0], [1, 1, -1, 1, 0, 5], atol=1e-4
     )
     np.testing.assert_allclose(
-        equations.prune(draft, 2, 0.0).weights[:, 0], [2, -1, 1, 0, 5], atol=1e-4
+        coefficients(equations.prune(2, 0.0))[:, 0], [2, -1, 1, 0, 5], atol=1e-4
     )
 
 
@@ -235,15 +240,15 @@ def test_ward_merges_the_cheapest_pair(rng):
 def test_hartigan_leaves_no_move_that_pays(rng, n_rows, n, k):
     X, weights = rng.normal(size=(n_rows, n)), rng.uniform(0.2, 3, n_rows)
     data = CodebookProblem(X, k, sample_weight=weights, dtype="float64")
-    partition = Partition(data.chunks, data.scaled(X[:k]), 4, Clock())
+    partition = Partition(data.objective.chunks, data.scaled(X[:k]), 4, Clock())
     partition.grow(4, rng)
     assert len(partition) == k + 4
-    partition.settle(2)
+    partition.refine(2)
     partition.shrink(k)
-    partition.settle(10_000)
+    partition.refine(10_000)
 
     gaps = reference.squared_distances(data.scaled(X), partition.codewords)
-    labels, rows, weights = gaps.argmin(axis=1), np.arange(n_rows), data.weights
+    labels, rows, weights = gaps.argmin(axis=1), np.arange(n_rows), weights / weights.mean()
     masses = np.bincount(labels, weights, k)
     means = [
         np.average(data.scaled(X)[labels == j], axis=0, weights=weights[labels == j])

@@ -29,7 +29,7 @@ def test_the_fitted_arrays_are_the_model(method, norm, rng):
     np.testing.assert_allclose(model.predict(X), reference.predict(model, X), rtol=1e-8, atol=1e-9)
     shapes = [
         getattr(model, name).shape
-        for name in ("centers_", "widths_", "precisions_", "weights_", "intercept_", "coef_")
+        for name in ("centers_", "widths_", "precisions_", "weights_", "intercept_", "linear_coef_")
     ]
     assert shapes == [(6, 2), (6,), (6, 2, 2), (6, 2), (2,), (2, 2)]
     assert (model.n_units_, model.norm_) == (6, norm)
@@ -39,7 +39,7 @@ def test_the_fitted_arrays_are_the_model(method, norm, rng):
         sse = weights @ np.square(model.predict(X) - y).sum(axis=1)
         assert model.history_["best_error"][-1] == pytest.approx(sse, rel=1e-3)
     if method == "genetic":
-        assert not model.coef_.any()
+        assert not model.linear_coef_.any()
         np.testing.assert_allclose(model.intercept_, np.average(y, axis=0, weights=weights))
 
 

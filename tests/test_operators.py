@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from rbfga.codebook.genetic import CodebookProblem
-from rbfga.evolution import Population, Settings, Turn, evolve, selection
+from rbfga.evolution import GenerationContext, Population, Settings, evolve, selection
 from rbfga.evolution.clock import Clock
 from rbfga.network.genetic import NetworkProblem
 from tests.reference import NORMS
@@ -25,7 +25,7 @@ def make(kind, bounds):
 
 
 def turn(seed, **settings):
-    return Turn(1, Settings(**settings), np.random.default_rng(seed), Clock())
+    return GenerationContext(1, Settings(**settings), np.random.default_rng(seed), Clock())
 
 
 def is_ordered(blocks):
@@ -68,13 +68,13 @@ def test_the_elite_is_the_finite_best():
     scores = np.array([2, np.inf, 1, 2, np.inf])
     assert selection.elite(scores, 4).tolist() == [2, 0, 3]
     assert selection.elite(scores, 4, distinct=True).tolist() == [2, 0]
-    assert [Settings().elite_size(size) for size in (2, 10, 100, 1000)] == [1, 1, 4, 40]
+    assert [selection.elite_size(size, 0.04) for size in (2, 10, 100, 1000)] == [1, 1, 4, 40]
 
 
 @given(seeds, bounds, kinds, st.booleans())
 def test_children_are_a_head_and_a_tail(seed, bounds, kind, canonical):
     problem, context = make(kind, bounds), turn(seed, canonical=canonical, crossover_rate=1)
-    parents, _ = problem.populate(8, context)
+    parents = problem.populate(8, context).population
     couples = np.arange(8).reshape(4, 2)
     children = problem.crossover(parents, couples, context)
     assert len(children) == (4 if canonical else 8)
@@ -115,7 +115,7 @@ def test_the_published_mutation_changes_one_block(seed, bounds, kind, canonical)
         make(kind, bounds),
         turn(seed, canonical=canonical, mutation_rate=1, resize_rate=0),
     )
-    before, _ = problem.populate(20, context)
+    before = problem.populate(20, context).population
     after = problem.mutate(before.take(np.arange(20)), context)
     changed = before.blocks != after.blocks
     assert np.array_equal(before.lengths, after.lengths)
@@ -132,7 +132,7 @@ def test_resizing_adds_or_drops_one_block(seed, bounds, kind, canonical):
         make(kind, bounds),
         turn(seed, canonical=canonical, mutation_rate=1, resize_rate=1),
     )
-    before, _ = problem.populate(20, context)
+    before = problem.populate(20, context).population
     after = problem.mutate(before.take(np.arange(20)), context)
     for i in range(20):
         short, long = sorted((before[i], after[i]), key=len)
@@ -156,7 +156,7 @@ def test_a_run_keeps_its_order_and_its_elite(seed, bounds, kind, how, size):
         assert all(map(is_ordered, new.population))
         assert new.scores.min() <= old.scores.min()
         for place, index in enumerate(
-            np.argsort(old.scores, kind="stable")[: settings.elite_size(size)]
+            np.argsort(old.scores, kind="stable")[: selection.elite_size(size, 0.2)]
         ):
             assert np.array_equal(new.population[place], old.population[index])
     np.testing.assert_allclose(new.errors, problem.score(new.population), rtol=1e-12)

@@ -6,8 +6,11 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_array
 
 from rbfga.kernels import Array
+
+FLOATS = [np.float64, np.float32]
 
 
 def check_integer(name: str, value: Any, least: int) -> None:
@@ -46,11 +49,38 @@ def float_dtype(value: Any) -> np.dtype[Any]:
     raise ValueError(f"dtype must be 'float32' or 'float64', not {value!r}")
 
 
+def unmasked(values: Any) -> Any:
+    """With NaN in place of what a masked array hides. Conversions would drop the mask."""
+    if not np.ma.is_masked(values):
+        return values
+    return values.astype(np.float64 if values.dtype.kind in "biuf" else object).filled(np.nan)
+
+
+def float_array(
+    values: Any, name: str, *, flat_too: bool = False, allow_nan: bool = False
+) -> Array:
+    """A matrix, or if `flat_too` a vector, of float64 or float32."""
+    array: Array = check_array(
+        unmasked(values),
+        dtype=FLOATS,
+        order="C",
+        ensure_2d=not flat_too,
+        ensure_all_finite="allow-nan" if allow_nan else True,
+        input_name=name,
+    )
+    return array
+
+
+def check_magnitude(name: str, values: Array) -> None:
+    if max(values.max(), -values.min()) > 1e150:
+        raise ValueError(f"{name} has values beyond 1e150, whose squares cannot be represented")
+
+
 def sample_weights(weights: Any, n_rows: int) -> Array:
     """One float64 weight a row; ones if there are none."""
     if weights is None:
         return np.ones(n_rows)
-    values = np.asarray(weights, dtype=np.float64)
+    values = np.asarray(unmasked(weights), dtype=np.float64)
     if values.shape not in ((), (n_rows,)):
         raise ValueError(f"sample_weight has shape {values.shape}, but there are {n_rows} rows")
     if not np.isfinite(values).all() or (values < 0).any():

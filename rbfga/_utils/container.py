@@ -16,7 +16,7 @@ from rbfga.kernels import Array
 from .files import PathLike, atomic_write
 from .memory import check_memory
 
-VERSION = 1
+VERSION = 2
 _HEADER = "header.json"
 
 

@@ -1,25 +1,34 @@
 """The `rbfga` command. Each command imports what it needs when it runs, so that --help is quick."""
 
-import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import click
 
-import rbfga
+from rbfga._utils.version import VERSION
 
 from .experiment import experiment
 from .fit import fit
-from .output import INTERRUPTED, say
+from .output import INTERRUPTED, describe, printing_notes, say
 from .predict import predict
 from .quantize import quantize
 from .show import export, show
 
 
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # Click would print an empty line first.
+            raise click.Abort from None
+
+
 @click.group(
+    cls=_Group,
     commands=[fit, predict, quantize, show, export, experiment],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.version_option(rbfga.__version__, prog_name="rbfga")
+@click.version_option(VERSION, prog_name="rbfga")
 def command() -> None:
     """Evolve Gaussian RBF networks and vector-quantization codebooks."""
 
@@ -27,9 +36,8 @@ def command() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status. An error is one line on standard error."""
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: say(f"Note: {message}")
-            return command.main(arguments, "rbfga", standalone_mode=False) or 0
+        with printing_notes() as notes:
+            return command.main(arguments, "rbfga", standalone_mode=False, obj=notes) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code
@@ -38,7 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except click.Abort:
         return _fail("interrupted", INTERRUPTED)
     except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return _fail(describe(error))
     except (ValueError, ImportError, MemoryError) as error:
         return _fail(str(error) or "out of memory")
 

@@ -46,22 +46,20 @@ def experiment(
     """
     import json
 
-    from rbfga import plots
     from rbfga.experiments import Spec, run_experiment
+    from rbfga.plots import save
 
     plan = Spec.read(spec).with_seeds_from(seed)
     check_outputs(plan.files, [], plot)
     folder = output or Path(f"{Path(spec).stem}-results")
     outcome = run_experiment(plan, folder, client=scheduler, n_jobs=n_jobs, verbose=not quiet)
     failed = outcome.results[outcome.results["failure"].notna()]
-    note(
-        f"{run.data}, {run.setting}, seed {run.seed} failed: {run.failure}"
-        for run in failed.itertuples()
-    )
+    for run in failed.itertuples():
+        note(f"{run.data}, {run.setting}, seed {run.seed} failed: {run.failure}")
     try:
-        plots.save(outcome.plot(), plot or folder / "convergence.png")
+        save(outcome.plot(), plot or folder / "convergence.png")
     except ImportError as error:
-        note([f"drew no picture: {error}"])
+        note(f"drew no picture: {error}")
     summary = outcome.summary()
     lines = [
         summary.to_string(index=False, float_format="{:.4g}".format, na_rep="")

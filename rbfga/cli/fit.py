@@ -1,12 +1,13 @@
 """rbfga fit"""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from . import options
-from .output import INTERRUPTED, check_outputs, keeping_the_best, note, report
+from .output import INTERRUPTED, check_outputs, fit_and_keep, note, note_encoding, report
 
 if TYPE_CHECKING:
     from rbfga.io.dataset import Dataset
@@ -61,65 +62,73 @@ def fit(
     """Fit a network to a table, and score it on held-out rows."""
     from sklearn import clone
 
-    from rbfga import RBFClassifier, RBFRegressor, plots
     from rbfga.io.dataset import Dataset
     from rbfga.io.tables import blaming, read_table
+    from rbfga.plots import overview, save
 
     trial_checkpoint = checkpoint and checkpoint.with_name(f"{checkpoint.name}.holdout")
-    check_outputs([data], [output, checkpoint, trial_checkpoint], plot)
+    checkpoints = [(path, "a checkpoint") for path in (checkpoint, trial_checkpoint)]
+    check_outputs([data], [(output, "a model"), *checkpoints], plot)
     reading = {name: settings.pop(name) for name in options.READING}
     table = read_table(data, as_text=[*targets, *categorical], **reading)
     with blaming(data):
         dataset = Dataset.of(table, targets, task, ignore, categorical)
     training, held_out = dataset.split(holdout, abs(settings["random_state"]))
-    is_scored = len(held_out.y) >= _LEAST_HELD_OUT
+    is_scored = len(held_out) >= _LEAST_HELD_OUT
     if is_scored and settings["max_time"]:
         settings["max_time"] /= 2
-    model = options.configured(RBFClassifier() if dataset.classes else RBFRegressor(), settings)
-    notes = _notes(dataset) + ["too few rows to hold any out"] * bool(holdout and not is_scored)
-    note(notes)
+    model = options.configured(dataset.estimator(), settings)
+    if holdout and not is_scored:
+        note("too few rows to hold any out")
 
     # The model to keep comes first, so that Ctrl-C never leaves one fitted on part of the rows.
-    with keeping_the_best(model) as interrupted:
-        dataset.fit(model, checkpoint=checkpoint, client=scheduler)
+    status = fit_and_keep(
+        model, data, dataset.X, dataset.y, checkpoint=checkpoint, client=scheduler
+    )
     model.save(output)
-    trial, scores = clone(model), None
-    if is_scored and not interrupted:
-        with keeping_the_best(model) as interrupted:
-            training.fit(trial, checkpoint=trial_checkpoint, client=scheduler)
-            scores = _scores(trial, training, held_out)
-    if plot and not interrupted:
-        plots.save(plots.overview(model, dataset.table, dataset.y), plot)
+    note_encoding(model)
+    scores = None
+    if is_scored and not status:
+        try:
+            scores = _scores(clone(model), training, held_out, trial_checkpoint, scheduler)
+        except KeyboardInterrupt:
+            note("interrupted; the model is saved, but not scored")
+            status = INTERRUPTED
+    if plot and not status:
+        save(overview(model, dataset.X, dataset.y), plot)
 
     facts = {
-        "task": "classification" if dataset.classes else "regression",
-        "targets": dataset.target_names,
-        "rows": len(dataset.y),
-        "inputs": model.n_features_in_,
+        "task": dataset.task,
+        "targets": model.target_names_.tolist(),
+        "rows": len(dataset),
+        "inputs": len(model.input_names_),
         "n_units": model.n_units_,
         "norm": model.norm_,
         "held_out": scores,
         "model": str(output),
-        "notes": notes + interrupted,
+        "notes": click.get_current_context().obj,
     }
     report(_lines(facts), facts, as_json)
-    return INTERRUPTED if interrupted else 0
+    return status
 
 
-def _notes(dataset: "Dataset") -> list[str]:
-    encoder = dataset.encoder.fit(dataset.table)
-    return [*dataset.notes, *encoder.summary, *encoder.encode(dataset.table)[1]]
+def _scores(
+    model: Any,
+    training: "Dataset",
+    held_out: "Dataset",
+    checkpoint: Path | None,
+    client: str | None,
+) -> dict[str, Any]:
+    from rbfga.data.cells import DataWarning
 
-
-def _scores(model: Any, training: "Dataset", held_out: "Dataset") -> dict[str, Any]:
-    errors, trivial = (
-        held_out.errors(model.predict(held_out.table)),
-        held_out.errors(training.trivial_guess()),
-    )
-    if held_out.classes:
-        errors, trivial = 1 - errors, 1 - trivial
-    metric = "accuracy" if held_out.classes else "RMSE"
-    return {"rows": len(held_out.y), "metric": metric, "model": errors, "baseline": trivial}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)  # The fit on all rows has given them.
+        model.fit(training.X, training.y, checkpoint=checkpoint, client=client)
+        errors = held_out.errors(model.predict(held_out.X))
+    trivial, metric = held_out.errors(training.trivial_guess()), "RMSE"
+    if held_out.task == "classification":
+        errors, trivial, metric = 1 - errors, 1 - trivial, "accuracy"
+    return {"rows": len(held_out), "metric": metric, "model": errors, "baseline": trivial}
 
 
 def _lines(facts: dict[str, Any]) -> list[str]:

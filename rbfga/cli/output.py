@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -22,9 +23,28 @@ def say(line: str) -> None:
     click.echo(printable(line), err=True)
 
 
-def note(lines: Iterable[str]) -> None:
-    for line in lines:
-        say(f"Note: {line}")
+def describe(error: OSError) -> str:
+    return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+
+
+def note(line: str) -> None:
+    warnings.warn(line, stacklevel=2)
+
+
+@contextlib.contextmanager
+def printing_notes() -> Iterator[list[str]]:
+    """Print each warning once, as a note, and list them. They are the notes that Python gets."""
+    notes: list[str] = []
+
+    def show(message: object, *_: object) -> None:
+        if str(message) not in notes:
+            notes.append(str(message))
+            say(f"Note: {message}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield notes
 
 
 def report(lines: Iterable[str], facts: Any, as_json: bool) -> None:
@@ -36,11 +56,12 @@ def report(lines: Iterable[str], facts: Any, as_json: bool) -> None:
 
 
 def write_table(frame: Any, path: Path | None = None) -> None:
-    """As UTF-8 CSV, to a file or to standard output."""
+    """As UTF-8 CSV, or with tabs if the name asks for them, to a file or to standard output."""
     from rbfga._utils.files import atomic_write
     from rbfga.io.tables import write_csv
 
-    data = write_csv(frame).encode()
+    has_tabs = path is not None and path.suffix.lower() in (".tsv", ".tab")
+    data = write_csv(frame, "\t" if has_tabs else ",").encode()
     if path is None:
         click.echo(data, nl=False)
     else:
@@ -49,21 +70,32 @@ def write_table(frame: Any, path: Path | None = None) -> None:
 
 
 def check_outputs(
-    inputs: Iterable[Path], outputs: Iterable[Path | None], plot: Path | None = None
+    inputs: Iterable[Path],
+    outputs: Iterable[tuple[Path | None, str | None]],
+    plot: Path | None = None,
 ) -> None:
-    """Before any work: each output can be written, and is no input or other output."""
+    """Before any work: each output can be written, and is no input or other output.
+
+    Each comes with what it is to hold, which must suit its suffix, or None if that is checked
+    elsewhere.
+    """
     from rbfga._utils.files import check_writable
+    from rbfga._utils.suffixes import check_suffix
 
     taken = list(inputs)
-    for path in filter(None, (*outputs, plot)):
+    for path, content in (*outputs, (plot, None)):
+        if path is None:
+            continue
         for other in taken:
-            linked = path.exists() and other.exists() and path.samefile(other)
-            if linked or path.resolve() == other.resolve():
+            is_linked = path.exists() and other.exists() and path.samefile(other)
+            if (is_linked or path.resolve() == other.resolve()) and not path.is_char_device():
                 raise ValueError(f"cannot write {path}: that would overwrite {other}")
+        if content:
+            check_suffix(path, content)
         check_writable(path)
         taken.append(path)
     if plot:
-        from rbfga.plots import check_destination
+        from rbfga.plots.figures import check_destination
 
         check_destination(plot)
 
@@ -78,7 +110,7 @@ def _announcer() -> Any:
         def on_start(self, _: Any) -> None:
             if not self.has_spoken:
                 self.has_spoken = True
-                say("\nCompiling for this machine, which takes some seconds the first time.")
+                say("Compiling for this machine, which takes some seconds the first time.")
 
         def on_end(self, _: Any) -> None:
             """Nothing more to say."""
@@ -94,15 +126,30 @@ def announce_compiling() -> Iterator[None]:
         yield
 
 
-@contextlib.contextmanager
-def keeping_the_best(model: Any) -> Iterator[list[str]]:
-    """Let Ctrl-C end the block if `model` has a result by then. The list then says so."""
-    interruption: list[str] = []
+def fit_and_keep(model: Any, source: Path, *data: Any, **options: Any) -> int:
+    """Fit, and give the exit status. The model is fitted whatever that is, so it can be saved."""
+    from rbfga.estimators.encoding.encoder import ColumnError
+    from rbfga.evolution import CheckpointError
+
     try:
         with announce_compiling():
-            yield interruption
+            model.fit(*data, **options)
+    except ColumnError as error:
+        raise ValueError(f"{source}: {error}") from error
+    except CheckpointError as error:
+        say(f"Error: {describe(error)}")
+        return 1
     except KeyboardInterrupt:
         if not hasattr(model, "history_"):
             raise
-        interruption.append("interrupted; this is the best model so far")
-        note(interruption)
+        note("interrupted; this is the best model so far")
+        return INTERRUPTED
+    return 0
+
+
+def note_encoding(model: Any) -> None:
+    """Say which columns became other inputs than themselves."""
+    columns = [column for column in model._encoder.columns if column.input_names != [column.name]]
+    if columns:
+        counts = ", ".join(f"{column.name!r} ({len(column.input_names)})" for column in columns)
+        note(f"text, dates or empty cells became several inputs: {counts}")

@@ -29,55 +29,49 @@ def predict(
     """Print a model's prediction for each row of a table, as CSV."""
     import pandas as pd
 
-    from rbfga.io.encoding import Encoder
-    from rbfga.io.models import load
+    from rbfga.estimators.loading import load
     from rbfga.io.tables import blaming
 
     if output and as_json:
         raise click.UsageError("--json prints to standard output, and cannot go with --output")
-    check_outputs([model_file, data], [output])
+    check_outputs([model_file, data], [(output, "delimited text")])
     model = load(model_file)
     if probabilities and not hasattr(model, "classes_"):
         raise ValueError(f"{model_file} is not a classifier, so it has no probabilities")
-    # The table is encoded here, once, so the model is left to take plain arrays.
-    names = vars(model).pop("feature_names_in_", None)
-    encoder = vars(model).pop("preprocessor_", None) or Encoder.of_numbers(
-        names, model.n_features_in_
-    )
-    table = _read_for(encoder, data, reading)
-    with blaming(data):
-        inputs, notes = encoder.encode(table)
+    table = _read_for(model, data, reading)
 
-    with announce_compiling():
-        predicted = model.predict(inputs).reshape(len(inputs), -1)
+    with announce_compiling(), blaming(data):
+        predicted = model.predict(table).reshape(len(table.frame), -1)
         frame = pd.DataFrame(predicted, columns=_output_names(model, predicted.shape[1]))
         if probabilities:
             labels = [f"p({label})" for label in model.classes_]
-            frame = pd.concat(
-                [frame, pd.DataFrame(model.predict_proba(inputs), columns=labels)], axis=1
-            )
+            chances = pd.DataFrame(model.predict_proba(table), columns=labels)
+            frame = pd.concat([frame, chances], axis=1)
         if hasattr(model, "network_") and (
-            n_far := (model.strongest_activation(inputs) < _FAR).sum()
+            n_far := (model.strongest_activation(table) < _FAR).sum()
         ):
-            notes.append(f"{n_far} of {len(inputs)} rows lie far from every unit")
-    note(notes)
+            note(f"{n_far} of {len(frame)} rows lie far from every unit")
+    frame = table.aligned(frame)
     if as_json:
-        report([], frame.to_dict("records"), as_json)
+        report([], frame.astype(object).where(frame.notna(), None).to_dict("records"), as_json)
     else:
-        write_table(table.aligned(frame), output)
+        write_table(frame, output)
 
 
-def _read_for(encoder: Any, path: Path, reading: dict[str, Any]) -> Any:
-    from rbfga.io.tables import blaming, read_table
+def _read_for(model: Any, path: Path, reading: dict[str, Any]) -> Any:
+    """The table, read with what the model knows of its training file."""
+    from rbfga.estimators.encoding.categories import CategoryColumn
+    from rbfga.io.tables import read_table
 
-    expected = [column.name for column in encoder.columns] if encoder.named else []
-    table = read_table(path, expected=expected, **reading)
-    with blaming(path):
-        pairs = zip(encoder.match(table), encoder.columns, strict=True)
-        words = [name for name, column in pairs if column.categories is not None]
-    if any(table.frame[name].dtype.kind in "iuf" for name in words):  # Codes such as 007.
-        return read_table(path, expected=expected, as_text=words, **reading)
-    return table
+    encoder = model._encoder
+    columns = encoder.columns if encoder.is_named else []
+    return read_table(
+        path,
+        expected=[column.name for column in columns],
+        as_text=[column.name for column in columns if isinstance(column, CategoryColumn)],
+        usual_decimal=encoder.decimal,
+        **reading,
+    )
 
 
 def _output_names(model: Any, count: int) -> list[str]:

@@ -7,7 +7,15 @@ import click
 from click.core import ParameterSource
 
 from . import options
-from .output import INTERRUPTED, check_outputs, keeping_the_best, note, report, say, write_table
+from .output import (
+    INTERRUPTED,
+    check_outputs,
+    fit_and_keep,
+    note_encoding,
+    report,
+    say,
+    write_table,
+)
 
 _IMAGE_SUFFIXES = (
     *(".png", ".apng", ".gif", ".webp", ".bmp", ".tif", ".tiff"),
@@ -54,38 +62,39 @@ def quantize(
     **settings: Any,
 ) -> int:
     """Find a codebook for a table's rows, or a palette for an image."""
-    import pandas as pd
-
-    from rbfga import plots
-    from rbfga.codebook.estimator import VectorQuantizer
+    from rbfga.plots import overview, save
 
     is_image = data.suffix.lower() in _IMAGE_SUFFIXES
-    table_options = ("standardize", "ignore", "categorical", *options.READING)
+    table_options = "ignore", "categorical", *options.READING
     if is_image:
-        _check_image_options(output, table_options)
-    check_outputs([data], [output, codewords, labels, checkpoint], plot)
+        _check_image_options(output, ("standardize", *table_options))
+    outputs = [
+        (output, None if is_image else "a model"),
+        (codewords, "delimited text"),
+        (labels, "delimited text"),
+        (checkpoint, "a checkpoint"),
+    ]
+    check_outputs([data], outputs, plot)
     reading = {name: settings.pop(name) for name in table_options}
-    model = options.configured(VectorQuantizer(), settings)
-    source = _Image(data, output, model) if is_image else _Table(data, output, **reading)
+    source = (
+        _Image(data, output, settings) if is_image else _Table(data, output, settings, **reading)
+    )
 
-    with keeping_the_best(model) as interrupted:
-        model.fit(
-            source.rows, sample_weight=source.weights, checkpoint=checkpoint, client=scheduler
-        )
-    book, row_labels, inertia = source.finish(model)
+    running = {"sample_weight": source.weights, "checkpoint": checkpoint, "client": scheduler}
+    status = fit_and_keep(source.model, data, source.rows, **running)
+    book, row_labels, inertia = source.finish()
     if labels:
-        frame = pd.DataFrame({"label": row_labels})
-        write_table(source.original.aligned(frame) if isinstance(source, _Table) else frame, labels)
+        write_table(source.aligned(row_labels), labels)
     if codewords or not (is_image or as_json):
         write_table(book, codewords)
-    if plot and not interrupted:
-        plots.save(plots.overview(model, source.original), plot)
+    if plot and status != INTERRUPTED:
+        save(overview(source.model, source.rows), plot)
 
     say(f"{len(book)} codewords for {len(row_labels)} rows: sum of squared errors {inertia:.8g}")
     if as_json:
         facts = {"n_clusters": len(book), "rows": len(row_labels), "inertia": inertia}
         report([], {**facts, "columns": list(book.columns), "codewords": book.to_numpy()}, as_json)
-    return INTERRUPTED if interrupted else 0
+    return status
 
 
 class _Table:
@@ -95,48 +104,55 @@ class _Table:
         self,
         path: Path,
         output: Path | None,
-        standardize: bool,
+        settings: dict[str, Any],
         ignore: tuple[str, ...],
         categorical: tuple[str, ...],
         **reading: Any,
     ) -> None:
-        from rbfga.io.encoding import Encoder
+        from rbfga.io.dataset import Dataset
         from rbfga.io.tables import blaming, read_table
 
-        self.original, self._output = read_table(path, as_text=categorical, **reading), output
+        table = read_table(path, as_text=categorical, **reading)
         with blaming(path):
-            ignored, text = (
-                [self.original.find(name) for name in names] for names in (ignore, categorical)
-            )
-            plan, left_out = Encoder.plan(self.original, (), ignored, text)
-            self._encoder = plan.fit(self.original, standardize)
-            self.rows, made_up = self._encoder.encode(self.original)
-        note([*left_out, *self._encoder.summary, *made_up])
+            dataset = Dataset.of(table, [], "quantization", ignore, categorical)
+        self.rows, self._output = dataset.X, output
+        self.model = options.configured(dataset.estimator(), settings)
 
-    def finish(self, model: Any) -> tuple[Any, Any, float]:
+    def finish(self) -> tuple[Any, Any, float]:
         """Write the output, and give the codewords, the labels and their error."""
-        model.preprocessor_ = self._encoder
+        import pandas as pd
+
+        model = self.model
         if self._output:
             model.save(self._output)
-        return self._encoder.inverse(model.cluster_centers_), model.labels_, model.inertia_
+        note_encoding(model)
+        book = pd.DataFrame(model.cluster_centers_, columns=model.input_names_)
+        return book, model.labels_, model.inertia_
+
+    def aligned(self, labels: Any) -> Any:
+        import pandas as pd
+
+        return self.rows.aligned(pd.DataFrame({"label": labels}))
 
 
 class _Image:
-    def __init__(self, path: Path, output: Any, model: Any) -> None:
-        """Read the picture, and leave `model` the part of the palette that is to be fitted."""
+    def __init__(self, path: Path, output: Any, settings: dict[str, Any]) -> None:
+        """Read the picture, and leave the model the part of the palette that is to be fitted."""
         from rbfga._utils.checks import length_bounds
+        from rbfga.estimators.quantizer import VectorQuantizer
         from rbfga.io.images.formats import adapted
         from rbfga.io.images.palette import PaletteTask
         from rbfga.io.images.reading import read_picture
 
+        self.model = model = options.configured(VectorQuantizer(), settings)
         low, high = length_bounds("n_clusters", model.n_clusters)
         self._task = PaletteTask(adapted(read_picture(path), high, output), (low, high))
         self._output = output
-        self.rows = self.original = self._task.rows
+        self.rows = self._task.rows
         self.weights = self._task.weights
         model.set_params(n_clusters=self._task.n_clusters)
 
-    def finish(self, model: Any) -> tuple[Any, Any, float]:
+    def finish(self) -> tuple[Any, Any, float]:
         """Write the output, and give the codewords, the labels and their error."""
         import pandas as pd
 
@@ -144,11 +160,16 @@ class _Image:
         from rbfga.io.images.picture import CHANNELS
         from rbfga.kernels.threads import limit_threads
 
-        with limit_threads(model.n_jobs):
-            picture, inertia = self._task.apply(model.cluster_centers_)
+        with limit_threads(self.model.n_jobs):
+            picture, inertia = self._task.apply(self.model.cluster_centers_)
         write_picture(picture, self._output)
         book = pd.DataFrame(picture.colours, columns=CHANNELS)
         return book.iloc[:, : self._task.picture.n_channels], picture.frames.ravel(), inertia
+
+    def aligned(self, labels: Any) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame({"label": labels})
 
 
 def _check_image_options(output: Path | None, table_options: tuple[str, ...]) -> None:

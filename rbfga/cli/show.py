@@ -15,8 +15,8 @@ from .output import check_outputs, report
 @options.as_json
 def show(model_file: Path, plot: Path | None, as_json: bool) -> None:
     """Describe a model."""
-    from rbfga import load, plots
-    from rbfga.io.models import input_names
+    from rbfga.estimators.loading import load
+    from rbfga.plots import overview, save
 
     check_outputs([model_file], [], plot)
     model = load(model_file)
@@ -24,7 +24,7 @@ def show(model_file: Path, plot: Path | None, as_json: bool) -> None:
     facts = {
         "estimator": type(model).__name__,
         "method": model.method,
-        "inputs": input_names(model),
+        "inputs": model.input_names_,
         **{name: getattr(model, f"{name}_") for name in attributes if hasattr(model, f"{name}_")},
         "generations": model.n_iter_ - 1,
         "evaluations": model.history_["evaluations"][-1],
@@ -34,7 +34,7 @@ def show(model_file: Path, plot: Path | None, as_json: bool) -> None:
         ),
     }
     if plot:
-        plots.save(plots.overview(model), plot)
+        save(overview(model), plot)
     report(
         [f"{name.replace('_', ' ')}: {_brief(value)}" for name, value in facts.items()],
         facts,
@@ -47,10 +47,10 @@ def show(model_file: Path, plot: Path | None, as_json: bool) -> None:
 @click.option("--output", "-o", type=options.OUTPUT, required=True, help="The ONNX file to write.")
 def export(model_file: Path, output: Path) -> None:
     """Write a network as ONNX."""
-    from rbfga import load
+    from rbfga.estimators.loading import load
     from rbfga.io.onnx import export_onnx
 
-    check_outputs([model_file], [output])
+    check_outputs([model_file], [(output, "an ONNX graph")])
     export_onnx(load(model_file), output)
 
 

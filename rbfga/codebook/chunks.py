@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial import KDTree
 
+from rbfga.data.training import TrainingData
 from rbfga.kernels.hartigan import Samples
 from rbfga.kernels.simd import lanes
 from rbfga.kernels.tiles import tile_rows, tile_weights
-from rbfga.samples import SampledProblem
 
+# A chunk is a sample to seed on, so it needs some rows for each codeword. Set by trial.
 _LEAST_ROWS = 2**14
 _ROWS_PER_CODEWORD = 32
 _MOST_SORTED_INPUTS = 64  # In more dimensions, a tile's box excludes too little to repay the sort.
@@ -18,14 +19,14 @@ _MOST_SORTED_INPUTS = 64  # In more dimensions, a tile's box excludes too little
 class Chunks:
     """Random shares of the rows, each tiled on first use, so that a hurried run pays for few."""
 
-    def __init__(self, data: SampledProblem) -> None:
+    def __init__(self, data: TrainingData, n_codewords: int) -> None:
         self._data = data
-        rows_each = max(_LEAST_ROWS, _ROWS_PER_CODEWORD * data.bounds[1])
-        count = max(1, len(data.rows) // rows_each)
+        rows_each = max(_LEAST_ROWS, _ROWS_PER_CODEWORD * n_codewords)
+        count = max(1, data.rows.n_rows // rows_each)
         self._ready: list[Samples | None] = [None] * count
         # Each run of `count` rows is dealt out from a random start, so no pattern in their order
         # carries over to a chunk.
-        self._starts = np.random.default_rng(0).integers(count, size=-(-len(data.rows) // count))
+        self._starts = np.random.default_rng(0).integers(count, size=-(-data.rows.n_rows // count))
 
     def __len__(self) -> int:
         return len(self._ready)
@@ -40,12 +41,12 @@ class Chunks:
     def _lay_out(self, number: int) -> Samples:
         data, count = self._data, len(self)
         picks = np.arange(len(self._starts)) * count + (self._starts + number) % count
-        picks = picks[picks < len(data.rows)]
-        rows = data.scaled(data.rows.take(picks, axis=0))
-        if data.n_inputs <= _MOST_SORTED_INPUTS:
+        picks = picks[picks < data.rows.n_rows]
+        rows, _, weights = data.take(picks)
+        if data.rows.n_inputs <= _MOST_SORTED_INPUTS:
             leaf = lanes(data.dtype) // 2
             order = KDTree(rows, leaf, compact_nodes=False, balanced_tree=False).indices
-            rows, picks = rows.take(order, axis=0), picks[order]
+            rows, weights = rows.take(order, axis=0), weights[order]
         x = tile_rows(rows, data.dtype)
         boxes = np.stack((x.min(axis=2), x.max(axis=2)), axis=1)
-        return Samples(x, tile_weights(data.weights[picks], data.dtype), boxes)
+        return Samples(x, tile_weights(weights, data.dtype), boxes)

@@ -1,51 +1,121 @@
 """The published GA for codebooks."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rbfga.devices import Scorer, check_device, scorer
+from rbfga.data.rows import ArrayRows
 from rbfga.evolution import Genes, Population, PublishedProblem
+from rbfga.evolution.devices import Scorer, check_device, population_scorer
 from rbfga.evolution.published import mixed_steps
 from rbfga.kernels import Array
 
-from .data import CodebookData
+from .objective import CodebookObjective
 
 
-class CodebookProblem(CodebookData, PublishedProblem):
-    """Evolves codebooks for the rows of `X`. The other arguments are `VectorQuantizer`'s."""
+class CodebookProblem(PublishedProblem):
+    """Evolves codebooks by the published operators. The error is E_VQ, in the user's units.
+
+    A block is a codeword, shifted, and scaled alike in all columns so that float32 holds it.
+
+    Parameters
+    ----------
+    X : array-like of shape (rows, inputs)
+        The rows to quantize. The estimator passes an objective that holds all the data.
+    n_clusters : int or (int, int), default=8
+        The number of codewords, or its bounds.
+    sample_weight : array-like of shape (rows,), optional
+        The weight of each row in the error.
+    dtype : {"float32", "float64"}, optional
+        Of the genes and the scoring. By default float32.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where populations are scored.
+    """
 
     def __init__(
         self,
-        X: ArrayLike,
+        X: ArrayLike | CodebookObjective,
         n_clusters: int | tuple[int, int] = 8,
         *,
+        sample_weight: ArrayLike | None = None,
+        dtype: Any = None,
         device: str = "cpu",
-        **data: Any,
     ) -> None:
         check_device(device)
-        super().__init__(X, n_clusters, **data)
-        self.device = device
-        box = self.scaled(self.ranges)
+        if not isinstance(X, CodebookObjective):
+            rows = ArrayRows(X, sample_weight=sample_weight)
+            X = CodebookObjective(rows, n_clusters, np.float32 if dtype is None else dtype)
+        self.objective, self.bounds, self.device = X, X.bounds, device
+        self.n_genes, self.dtype = X.data.rows.n_inputs, X.data.dtype
+        box = X.data.box
         self.genes = Genes(box, np.zeros(self.n_genes, bool), self.n_genes, splittable=True)
         self._reach = (box[1] - box[0]) / 2
 
-    def _default_dtype(self) -> Any:
-        return np.float32
+    @property
+    def rows(self) -> Array:
+        """The rows of positive weight, in the user's units."""
+        return self.objective.data.rows.inputs()
+
+    def scaled(self, rows: Array) -> Array:
+        """Convert rows to the units of the search, which are those of the blocks.
+
+        Parameters
+        ----------
+        rows : ndarray of shape (rows, inputs)
+            In the user's units.
+
+        Returns
+        -------
+        ndarray of shape (rows, inputs)
+        """
+        return self.objective.data.inputs.apply(rows)
+
+    def encode(self, codebooks: Sequence[ArrayLike]) -> Population:
+        """Convert codebooks to a population, to score or to start from.
+
+        Parameters
+        ----------
+        codebooks : sequence of array-like of shape (codewords, inputs)
+            In the user's units.
+
+        Returns
+        -------
+        Population
+        """
+        return self.objective.encode(codebooks)
+
+    def decode(self, blocks: Array) -> Array:
+        """Convert one individual's blocks to codewords in the user's units.
+
+        Parameters
+        ----------
+        blocks : ndarray of shape (codewords, inputs)
+            Such as a generation's `best.blocks`.
+
+        Returns
+        -------
+        ndarray of shape (codewords, inputs)
+        """
+        return self.objective.decode(blocks)
+
+    @property
+    def default_penalty(self) -> float:
+        return self.objective.default_penalty
 
     @cached_property
     def _scorer(self) -> Scorer:
-        return scorer(self.device, self.dtype, self.scaled(self.rows), self.weights)
+        return population_scorer(self.objective.data, self.device)
 
     def errors(self, population: Population) -> Array:
         summed = self._scorer(population.blocks, population.lengths)
-        errors: Array = summed * (self.scale**2 / len(self.rows))
+        errors: Array = summed * (self.objective.error_unit / self.objective.data.rows.n_rows)
         return errors
 
     def new_blocks(self, rng: np.random.Generator, count: int) -> Array:
-        return self.draw_points(rng, count)
+        return self.objective.data.draw_points(rng, count)
 
     def mutation_steps(self, rng: np.random.Generator, count: int) -> Array:
         steps = np.zeros((count, self.n_genes), np.float32)

@@ -1,17 +1,18 @@
-"""A clustering of the samples, with the three steps that improve it: settle, grow and shrink."""
+"""A clustering of the samples, with the three steps that improve it: refine, grow and shrink."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
+from rbfga.data.rows import draw_indices
 from rbfga.evolution.clock import Clock
 from rbfga.kernels import Array, clusters, hartigan
 from rbfga.kernels.hartigan import Clusters, Members, Samples
 from rbfga.kernels.ward import merge_cheapest
-from rbfga.samples import draw_indices
 
 _SWEEP_WORK = 2**24  # Above this many multiply-adds, a sweep is worth sharing among threads.
 _CALL_WORK = 2**28  # Sweeps below that are run together, up to this, between looks at the clock.
+_FORGETTING = 24  # Chunk t keeps t / (t + this) of the earlier masses. Set by trial on normal data.
 
 
 class Partition:
@@ -29,7 +30,7 @@ class Partition:
         self._rough_error = 0.0
         for chunk in chunks:
             self.parts.append((chunk, hartigan.assign(chunk, codewords)))
-            self._rough_error += clusters.take_in(*self.parts[-1], self._clusters)
+            self._rough_error += clusters.accumulate(*self.parts[-1], self._clusters)
             if clock.expired():
                 break
 
@@ -48,18 +49,20 @@ class Partition:
         means = self._clusters.means
         return sum(clusters.squared_error(*part, means) for part in self.parts) / self.mass
 
-    def settle(self, max_sweeps: int, tolerance: float = 0.0) -> None:
+    def refine(self, max_sweeps: int, tolerance: float = 0.0) -> None:
         """Move samples between clusters until a sweep gains under `tolerance` of the error."""
         last, least_gain = self._sweep + max_sweeps, tolerance * self._rough_error
         work = self.parts[0][0].weights.size * self._clusters.means.size
-        settled = False
-        while self._sweep < last and not settled and not self._clock.expired():
+        is_converged = False
+        while self._sweep < last and not is_converged and not self._clock.expired():
             if len(self.parts) == 1 and work < _SWEEP_WORK:
                 sweeps = self._sweep, min(last, self._sweep + _CALL_WORK // work)
-                settled = hartigan.settle(*self.parts[0], self._clusters, sweeps, least_gain)
+                is_converged = hartigan.sweep_until_converged(
+                    *self.parts[0], self._clusters, sweeps, least_gain
+                )
                 self._sweep = sweeps[1]
             else:
-                settled = self._sweep_chunks() <= least_gain
+                is_converged = self._sweep_chunks() <= least_gain
 
     def _sweep_chunks(self) -> float:
         gain = 0.0
@@ -71,7 +74,7 @@ class Partition:
         return gain
 
     def grow(self, count: int, rng: np.random.Generator) -> None:
-        """Found up to `count` clusters on samples drawn in proportion to their errors."""
+        """Start up to `count` clusters on samples drawn in proportion to their errors."""
         counts: Iterable[int] = [count]
         if len(self.parts) > 1:
             shares = np.cumsum([clusters.summed_costs(*part) for part in self.parts])
@@ -79,7 +82,7 @@ class Partition:
         for part, share in zip(self.parts, counts, strict=False):
             draws = rng.random(share)
             draws.sort()
-            clusters.found_clusters(*part, self._clusters, draws, self._sweep)
+            clusters.seed_clusters(*part, self._clusters, draws, self._sweep)
 
     def shrink(self, size: int) -> Array:
         """Merge the cheapest pairs down to `size` clusters, and return what each merge cost."""
@@ -94,15 +97,15 @@ class Partition:
         return costs
 
 
-def drift(chunks: Iterable[Samples], codewords: Array, clock: Clock) -> Array:
+def mini_batch_pass(chunks: Iterable[Samples], codewords: Array, clock: Clock) -> Array:
     """Move the codewords after each chunk, and forget the earlier chunks ever more slowly.
 
     On data without clear clusters, this one pass goes as far as dozens of sweeps.
     """
     means, masses = np.array(codewords, np.float64), np.zeros(len(codewords))
     for number, chunk in enumerate(chunks):
-        masses *= number / (number + 24)
-        clusters.take_in(chunk, hartigan.assign(chunk, means), Clusters(means, masses, masses))
+        masses *= number / (number + _FORGETTING)
+        clusters.accumulate(chunk, hartigan.assign(chunk, means), Clusters(means, masses, masses))
         if clock.expired():
             break
     return means
@@ -115,5 +118,5 @@ def seed_partition(chunk: Samples, size: int, rng: np.random.Generator, clock: C
     partition = Partition([chunk], chunk.x[tiles, :, lanes], size - len(firsts), clock)
     for rounds_left in (3, 2, 1):
         partition.grow(-(-(size - len(partition)) // rounds_left), rng)
-        partition.settle(1)
+        partition.refine(1)
     return partition

@@ -15,6 +15,7 @@ from rbfga.kernels.hartigan import Samples
 from .partition import seed_partition
 
 _CLEAR_DROP = 4.0  # Splitting one round cluster again and again gives drops of less than this.
+_ROUGH_SWEEPS, _FINE_SWEEPS = 3, 10  # Enough for the savings to settle on the test mixtures.
 
 
 class Elbow(NamedTuple):
@@ -25,9 +26,9 @@ class Elbow(NamedTuple):
 def find_elbow(chunk: Samples, bounds: tuple[int, int]) -> Elbow:
     low, high = bounds
     partition = seed_partition(chunk, 3 * high + 8, np.random.default_rng(0), Clock())
-    partition.settle(3)
+    partition.refine(_ROUGH_SWEEPS)
     partition.shrink(high + 1)
-    partition.settle(10)
+    partition.refine(_FINE_SWEEPS)
     residual = partition.mean_error()
     # savings[k] is what codeword k + 1 saves.
     savings = np.zeros(high + 1)

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 SAMPLE = 200  # The rows or cells that are enough to judge a table by.
-_MISSING = {"", "na", "n/a", "nan", "null", "#n/a", "<na>", "?"}
-_NO_VALUE = {*_MISSING, "none", "nat", "-", "–", "—", ".", "n.a."}  # Among numbers or dates.
+MISSING = {"", "na", "n/a", "nan", "null", "#n/a", "<na>", "?"}
+_NO_VALUE = {*MISSING, "none", "nat", "-", "–", "—", ".", "n.a."}  # Among numbers or dates.
 _CURRENCY = r"[A-Z]{0,2}[$£¥₠-₿]|USD|EUR|GBP|CHF|JPY|CZK|PLN"
 _NUMBER = re.compile(
     rf"(?P<sign>[-+−]?)(?P<before>{_CURRENCY})?\s?(?P<late_sign>[-−]?)"
@@ -32,6 +32,10 @@ _DATE_SPELLINGS = (
 )
 _TIME = r"(T|,? +)\d\d?(:\d\d){1,2}(\.\d+)?( ?[a-z]{1,4})?( ?[-+]\d\d:?(\d\d)?)?"
 _DATE = re.compile(rf"({'|'.join(_DATE_SPELLINGS)})({_TIME})?", re.IGNORECASE)
+
+
+class DataWarning(UserWarning):
+    """Some of the data was left out, filled in or read in a way that the user should know of."""
 
 
 def key(name: object) -> str:
@@ -89,10 +93,10 @@ def words(column: pd.Series, keep_codes: bool = False) -> pd.Series:
     """
     codes, values = pd.factorize(column)
     texts = [spell(value) for value in values]
-    missing = {text for text in texts if text.casefold() in _MISSING}
+    missing = {text for text in texts if text.casefold() in MISSING}
     if keep_codes or "" in missing or (codes < 0).any():
         missing = {text for text in missing if text.casefold() != "na"}
-    others = [text for text in texts if text.casefold() not in {*_MISSING, "no"}]
+    others = [text for text in texts if text.casefold() not in {*MISSING, "no"}]
     for code, has_its_case in ("NA", str.isupper), ("Na", str.istitle):
         if 2 in map(len, others) and all(has_its_case(text) and len(text) < 6 for text in others):
             missing.discard(code)
@@ -245,7 +249,7 @@ def _refuse(column: pd.Series, is_wrong: "pd.Series | np.ndarray", cause: str) -
 
 
 def note(message: str) -> None:
-    warnings.warn(message, stacklevel=2)
+    warnings.warn(message, DataWarning, stacklevel=2)
 
 
 def listing(items: list[str]) -> str:

@@ -19,6 +19,8 @@ class Table:
     named: bool  # Without a header, the columns are called "1", "2" and so on.
     decimal: str | None = None  # The mark that was given, or that the numbers show.
     first_row: int = 1  # The one below the header, whether or not it is data.
+    target_positions: tuple[int, ...] = ()  # Where columns stood that were taken out as targets.
+    is_from_file: bool = False  # Or else another reader may have changed its cells' spelling.
 
     @classmethod
     def of(cls, data: Any, decimal: str | None = None) -> Self:
@@ -46,6 +48,10 @@ class Table:
 
     def take(self, rows: Any) -> Self:
         return replace(self, frame=self.frame.iloc[rows])
+
+    def without_targets(self, names: list[str]) -> Self:
+        positions = tuple(sorted(self.names.index(name) for name in names))
+        return replace(self, frame=self.frame.drop(columns=names), target_positions=positions)
 
     def aligned(self, outputs: pd.DataFrame) -> pd.DataFrame:
         """A row of outputs for each row of data, and an empty one for each row that is not."""

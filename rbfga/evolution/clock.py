@@ -55,9 +55,5 @@ class Clock:
     def expired(self) -> bool:
         return self.left() <= 0
 
-    def reserve(self, seconds: float) -> None:
-        """Expire earlier, to leave time for work after the search."""
-        self.max_time -= seconds
-
     def stop(self) -> None:
         self.max_time = -math.inf

@@ -8,13 +8,12 @@ import numpy as np
 from rbfga.kernels import Array
 from rbfga.kernels.deduplication import count_distinct
 
-from .loop import Generation
-from .population import Individual
+from .population import Evaluated, Individual
 
 _DIVERSITY_SAMPLE = 64
 
-Champions = dict[int, Individual]
-"""The individual with the least error, by length."""
+HallOfFame = dict[int, Individual]
+"""The individual with the least score, by length."""
 
 
 class Record(NamedTuple):
@@ -31,21 +30,29 @@ class Record(NamedTuple):
     seconds: float
 
 
-def record(generation: Generation, seconds: float) -> Record:
-    population, best = generation.population, generation.scores.argmin()
-    sample = population.take(slice(None, None, -(-len(population) // _DIVERSITY_SAMPLE)))
-    n_distinct = count_distinct(np.ascontiguousarray(sample.blocks), sample.lengths.copy())
+def record(solutions: Evaluated, generation: int, evaluations: int, seconds: float) -> Record:
+    """One island's record, with the evaluations and seconds of this generation alone."""
+    population, best = solutions.population, solutions.scores.argmin()
+    finite_errors = solutions.errors[solutions.scores < np.inf]
     return Record(
-        generation=generation.index,
-        best_score=generation.scores[best],
-        best_error=generation.errors[best],
-        mean_error=generation.errors[generation.scores < np.inf].mean(),
+        generation=generation,
+        best_score=solutions.scores[best],
+        best_error=solutions.errors[best],
+        mean_error=finite_errors.mean() if len(finite_errors) else np.inf,
         best_length=population.lengths[best],
         mean_length=population.lengths.mean(),
-        diversity=n_distinct / sample.lengths.sum(),
-        evaluations=generation.evaluations,
+        diversity=_diversity(solutions),
+        evaluations=evaluations,
         seconds=seconds,
     )
+
+
+def _diversity(solutions: Evaluated) -> float:
+    """The share of distinct blocks in a sample of the individuals."""
+    size = len(solutions.population)
+    sample = solutions.population.take(slice(None, None, -(-size // _DIVERSITY_SAMPLE)))
+    n_distinct = count_distinct(np.ascontiguousarray(sample.blocks), sample.lengths.copy())
+    return float(n_distinct / sample.lengths.sum())
 
 
 def combine(islands: Sequence[Record]) -> Record:
@@ -62,20 +69,32 @@ def combine(islands: Sequence[Record]) -> Record:
     )
 
 
+def accumulate(previous: Record, row: Record) -> Record:
+    """A generation's record, with the best so far and the totals so far."""
+    best = row if row.best_score <= previous.best_score else previous
+    return row._replace(
+        best_score=best.best_score,
+        best_error=best.best_error,
+        best_length=best.best_length,
+        evaluations=previous.evaluations + row.evaluations,
+        seconds=previous.seconds + row.seconds,
+    )
+
+
 def columns(rows: Array) -> dict[str, Array]:
     """Records (generations, fields) as named columns."""
     kinds = Record.__annotations__.items()
     return {name: column.astype(kind) for (name, kind), column in zip(kinds, rows.T, strict=True)}
 
 
-def crown(champions: Champions, generation: Generation) -> None:
-    """Enter the individuals that beat the champion of their length."""
-    population, errors = generation.population, generation.errors
-    to_beat = np.full(population.blocks.shape[1] + 1, np.inf)
-    to_beat[list(champions)] = [champion.error for champion in champions.values()]
-    better = np.flatnonzero((errors < to_beat[population.lengths]) & (generation.scores < np.inf))
-    if len(better):
-        better = better[np.argsort(errors[better], kind="stable")]
-        lengths, firsts = np.unique(population.lengths[better], return_index=True)
-        for length, index in zip(lengths.tolist(), better[firsts], strict=True):
-            champions[length] = population.individual(index, errors[index])
+def improvements(solutions: Evaluated, best_scores: dict[int, float]) -> HallOfFame:
+    """The best individual of each length, where it beats the best score of that length."""
+    lengths, scores = solutions.population.lengths, solutions.scores
+    to_beat = np.full(max([solutions.population.blocks.shape[1], *best_scores]) + 1, np.inf)
+    to_beat[list(best_scores)] = list(best_scores.values())
+    better = np.flatnonzero(scores < to_beat[lengths])
+    if not len(better):
+        return {}
+    better = better[np.argsort(scores[better], kind="stable")]
+    _, firsts = np.unique(lengths[better], return_index=True)
+    return {int(lengths[index]): solutions.individual(index) for index in better[firsts]}

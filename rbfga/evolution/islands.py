@@ -1,88 +1,66 @@
-"""Islands evolve apart for an epoch, then send their best to the next one in a ring."""
+"""An island's share of a run, and where it is carried out."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
-
+from . import dask
+from .algorithm import Algorithm, StepContext
 from .clock import Clock
-from .history import Champions, Record, crown, record
-from .loop import Generation, Loop
-from .population import Individual, Population
-from .problem import Problem
-from .settings import Settings
-from .workers import map_on_threads
-
-_MIGRANT_FRACTION = 0.02
+from .history import HallOfFame, Record, improvements, record
+from .population import Population
+from .threads import map_on_threads
 
 
-class Epoch(NamedTuple):
-    """What became of an island."""
-
-    last: Generation
-    records: list[Record]
-    champions: Champions  # Those that beat the given ones.
+class IslandResult(NamedTuple):
+    state: Any
+    records: list[Record]  # One for each generation that there was time for.
+    improvements: HallOfFame
 
 
 @dataclass(frozen=True)
-class Voyage:
-    """One island's work up to a generation. It can be sent to another machine, and repeated."""
+class IslandTask:
+    """Some generations of one island. It can be sent to another machine, and repeated."""
 
-    settings: Settings
     seed: int
     island: int
+    n_islands: int
     clock: Clock
-    origin: Generation | Population | None  # Where it left off, or what to start from.
-    until: int
-    to_beat: dict[int, float]  # The champions' errors, by length.
+    generations: range
+    state: Any  # Of the generation before these; None before generation 0.
+    initial: Population | None
+    best_scores: dict[int, float]  # Of the hall of fame, by length.
 
-    def __call__(self, problem: Problem) -> Epoch:
-        loop = Loop(problem, self.settings, self.seed, self.island, self.clock)
-        began, records = self.clock.elapsed(), []
-        champions = {
-            length: Individual(np.empty(0), error) for length, error in self.to_beat.items()
-        }
-
-        def note(generation: Generation) -> Generation:
-            crown(champions, generation)
-            records.append(record(generation, self.clock.elapsed() - began))
-            return generation
-
-        last = self.origin if isinstance(self.origin, Generation) else note(loop.first(self.origin))
-        while last.index < self.until and not self.clock.expired():
-            last = note(loop.next(last))
-        return Epoch(last, records, {n: new for n, new in champions.items() if len(new.blocks)})
-
-
-class Fleet(NamedTuple):
-    """Carries out voyages, here or on a cluster."""
-
-    sail: Callable[[Sequence[Voyage]], list[Epoch]]
-    is_remote: bool
+    def __call__(self, algorithm: Algorithm[Any]) -> IslandResult:
+        state, best_scores = self.state, dict(self.best_scores)
+        records: list[Record] = []
+        found: HallOfFame = {}
+        for index in self.generations:
+            if index > 0 and self.clock.expired():
+                break
+            began = self.clock.elapsed()
+            context = StepContext._keyed(self.seed, index, self.clock, self.island, self.n_islands)
+            if index == 0:
+                state = algorithm.start(self.initial, context)
+            else:
+                state = algorithm.step(state, context)
+            solutions = algorithm.report(state)
+            found |= improvements(solutions, best_scores)
+            best_scores |= {length: individual.score for length, individual in found.items()}
+            seconds = self.clock.elapsed() - began
+            records.append(record(solutions, index, algorithm.count_evaluations(state), seconds))
+        return IslandResult(state, records, found)
 
 
-def local_fleet(problem: Problem) -> Fleet:
-    def sail(voyages: Sequence[Voyage]) -> list[Epoch]:
-        return map_on_threads(lambda voyage: voyage(problem), voyages, voyages[0].clock)
-
-    return Fleet(sail, is_remote=False)
+Executor = Callable[[Sequence[IslandTask]], list[IslandResult]]
 
 
-def migrate(islands: Sequence[Generation]) -> None:
-    """Replace each island's worst by copies of the previous island's best, in place."""
-    smallest = min(len(island.population) for island in islands)
-    count = min(max(1, round(_MIGRANT_FRACTION * smallest)), smallest - 1)
-    ranks = [np.argsort(island.scores, kind="stable") for island in islands]
-    leaving = [
-        (
-            island.population.take(rank[:count]),
-            island.errors[rank[:count]],
-            island.scores[rank[:count]],
-        )
-        for island, rank in zip(islands, ranks, strict=True)
-    ]
-    for number, (island, rank) in enumerate(zip(islands, ranks, strict=True)):
-        worst = rank[len(rank) - count :]
-        migrants, island.errors[worst], island.scores[worst] = leaving[number - 1]
-        island.population.put(worst, migrants)
+@contextlib.contextmanager
+def executor(algorithm: Algorithm[Any], client: Any) -> Iterator[Executor]:
+    """Carry out tasks on a Dask cluster or, without a client, on the local cores."""
+    if client is None:
+        yield lambda tasks: map_on_threads(lambda task: task(algorithm), tasks, tasks[0].clock)
+        return
+    with dask.connect(client) as connected, dask.broadcast(connected, algorithm) as submit:
+        yield lambda tasks: list(connected.gather([submit(task) for task in tasks]))

@@ -1,5 +1,6 @@
 """Individuals, and populations of them as padded arrays."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
@@ -13,31 +14,65 @@ _NO_TRAITS = np.empty(0)
 
 
 class Individual(NamedTuple):
-    """One solution and its error."""
+    """One solution, and how good it is.
 
-    blocks: Array  # (length, genes)
+    Attributes
+    ----------
+    blocks : ndarray of shape (length, genes)
+        Its units, codewords or other blocks.
+    error : float
+        The error to report.
+    traits : ndarray of shape (traits,), optional
+        Its genes that belong to no block.
+    score : float, optional
+        What the search minimises, if that is not the error itself: with a length penalty, say.
+    """
+
+    blocks: Array
     error: float
     traits: Array = _NO_TRAITS
+    score: float = math.nan
 
 
 @dataclass(frozen=True)
 class Population:
     """Strings of blocks. The blocks past an individual's length are padding, and never count.
 
-    `traits` holds the genes that belong to no block. The published GAs have none.
+    `population[i]` gives the blocks of one individual, without the padding.
+
+    Parameters
+    ----------
+    blocks : ndarray of shape (size, max length, genes)
+        The genes.
+    lengths : ndarray of shape (size,)
+        The number of blocks in each individual.
+    traits : ndarray of shape (size, traits), optional
+        The genes that belong to no block. The published GAs have none.
     """
 
-    blocks: Array  # (size, max length, genes)
-    lengths: Array  # (size,)
-    traits: Array = field(default_factory=lambda: _NO_TRAITS)  # (size, traits)
+    blocks: Array
+    lengths: Array
+    traits: Array = field(default_factory=lambda: _NO_TRAITS)
 
     def __post_init__(self) -> None:
         if self.traits is _NO_TRAITS:
             object.__setattr__(self, "traits", np.empty((len(self.lengths), 0)))
 
     @classmethod
-    def of(cls, individuals: Sequence[ArrayLike]) -> Self:
-        """Pad a list of (length, genes) arrays into a population."""
+    def of(cls, individuals: Sequence[ArrayLike], traits: ArrayLike | None = None) -> Self:
+        """Pad individuals of any lengths into a population.
+
+        Parameters
+        ----------
+        individuals : sequence of array-like of shape (length, genes)
+            The blocks of each individual.
+        traits : array-like of shape (size, traits), optional
+            Their genes that belong to no block.
+
+        Returns
+        -------
+        Population
+        """
         strings = [np.asarray(individual) for individual in individuals]
         if not strings or any(s.ndim != 2 or s.shape[1] != strings[0].shape[1] for s in strings):
             raise ValueError("individuals must be arrays (length, genes) with equally many genes")
@@ -45,7 +80,7 @@ class Population:
         blocks = np.zeros((len(strings), lengths.max(), strings[0].shape[1]))
         for padded, string in zip(blocks, strings, strict=True):
             padded[: len(string)] = string
-        return cls(blocks, lengths)
+        return cls(blocks, lengths, _NO_TRAITS if traits is None else np.array(traits))
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -54,19 +89,146 @@ class Population:
         """One individual's blocks, (length, genes)."""
         return self.blocks[index, : self.lengths[index]]
 
-    def individual(self, index: int, error: float = np.nan) -> Individual:
-        """A copy of one individual."""
-        return Individual(self[index].copy(), float(error), self.traits[index].copy())
+    def individual(self, index: int) -> Individual:
+        """Copy one individual, whose error is not known here.
+
+        Parameters
+        ----------
+        index : int
+            Its position.
+
+        Returns
+        -------
+        Individual
+        """
+        return Individual(self[index].copy(), math.nan, self.traits[index].copy())
 
     def take(self, which: Array | slice) -> Self:
+        """Pick some individuals.
+
+        Parameters
+        ----------
+        which : ndarray or slice
+            Their positions, as NumPy indexes.
+
+        Returns
+        -------
+        Population
+        """
         return type(self)(self.blocks[which], self.lengths[which], self.traits[which])
 
     def put(self, where: Array | slice, others: "Population") -> None:
-        """Overwrite some individuals, in place."""
+        """Overwrite some individuals, in place.
+
+        Parameters
+        ----------
+        where : ndarray or slice
+            Their positions.
+        others : Population
+            What takes their places.
+        """
         self.blocks[where, : others.blocks.shape[1]] = others.blocks
         self.blocks[where, others.blocks.shape[1] :] = 0
         self.lengths[where], self.traits[where] = others.lengths, others.traits
 
     def is_live(self) -> Array:
-        """A mask (size, max length) of the blocks that are not padding."""
+        """Tell the blocks from the padding.
+
+        Returns
+        -------
+        ndarray of bool, of shape (size, max length)
+        """
         return np.arange(self.blocks.shape[1]) < self.lengths[:, None]
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    """A population, and how good each of its individuals is.
+
+    Parameters
+    ----------
+    population : Population
+        The individuals.
+    errors : ndarray of shape (size,)
+        Their errors.
+    scores : ndarray of shape (size,)
+        What the search minimises: the errors plus any penalty. One that is not finite becomes
+        infinity, and its individual is out of the running.
+    """
+
+    population: Population
+    errors: Array
+    scores: Array
+
+    def __post_init__(self) -> None:
+        if not np.shape(self.errors) == np.shape(self.scores) == (len(self.population),):
+            raise ValueError("there must be one error and one score for each individual")
+        if not (is_finite := np.isfinite(self.scores)).all():
+            object.__setattr__(self, "scores", np.where(is_finite, self.scores, np.inf))
+
+    @staticmethod
+    def of(individuals: Sequence[Individual]) -> "Evaluated":
+        """Gather individuals.
+
+        Parameters
+        ----------
+        individuals : sequence of Individual
+            Those without a score are scored by their error.
+
+        Returns
+        -------
+        Evaluated
+        """
+        blocks, errors, traits, scores = zip(*individuals, strict=True)
+        return Evaluated(
+            Population.of(blocks, traits),
+            np.array(errors, np.float64),
+            np.where(np.isnan(scores), errors, scores),
+        )
+
+    @property
+    def best(self) -> Individual:
+        """The individual with the least score."""
+        return self.individual(int(self.scores.argmin()))
+
+    def individual(self, index: int) -> Individual:
+        """Copy one individual, with its error and score.
+
+        Parameters
+        ----------
+        index : int
+            Its position.
+
+        Returns
+        -------
+        Individual
+        """
+        error, score = float(self.errors[index]), float(self.scores[index])
+        return self.population.individual(index)._replace(error=error, score=score)
+
+    def take(self, which: Array | slice) -> "Evaluated":
+        """Pick some individuals.
+
+        Parameters
+        ----------
+        which : ndarray or slice
+            Their positions, as NumPy indexes.
+
+        Returns
+        -------
+        Evaluated
+        """
+        return Evaluated(self.population.take(which), self.errors[which], self.scores[which])
+
+    def put(self, where: Array | slice, others: "Evaluated") -> None:
+        """Overwrite some individuals, in place.
+
+        Parameters
+        ----------
+        where : ndarray or slice
+            Their positions.
+        others : Evaluated
+            What takes their places.
+        """
+        self.population.put(where, others.population)
+        self.errors[where], self.scores[where] = others.errors, others.scores

@@ -1,51 +1,90 @@
-"""What the loop needs to know about the thing it evolves."""
+"""What the genetic algorithm needs to know about the thing that it evolves."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from rbfga._utils.pickling import state_without_caches
 from rbfga.kernels import Array
 from rbfga.kernels.deduplication import GROUP_BLOCKS
 
 from .clock import Clock
-from .population import Population
+from .population import Evaluated, Population
 from .selection import Selector
 from .settings import Limits, Settings
 
-Scored = tuple[Population, Array]
-"""Individuals and their errors."""
+# A batch of children holds about this many genes, which keeps its arrays near the CPU's cache.
+_BATCH_GENES = 2**21
+_MOST_BATCH_GENES = 2**25
+_GENES_OF_OVERHEAD = 32  # An individual's length, errors and random draws take about as much room.
 
 
 @dataclass(frozen=True)
-class Turn:
-    """The circumstances of one generation, as its operators see them."""
+class GenerationContext:
+    """The circumstances of one generation, as its operators see them.
+
+    Parameters
+    ----------
+    index : int
+        The generation that is being made, from 0.
+    settings : Settings
+        The rates and the other settings of the GA.
+    rng : numpy.random.Generator
+        The operators' only source of chance, which is what lets a run resume exactly.
+    clock : Clock
+        A slow operator should wrap up once `clock.expired()`.
+    """
 
     index: int
     settings: Settings
-    rng: np.random.Generator  # Keyed by seed, island and generation, so a run can resume.
+    rng: np.random.Generator
     clock: Clock
 
 
 class Problem(ABC):
-    """Makes, scores and varies individuals. It holds data, and nothing that changes in a run."""
+    """The operators that make, score and vary a GA's individuals.
 
-    bounds: tuple[int, int]  # The least and the most blocks in an individual.
+    A problem holds nothing that changes in a run. Most are easier to write as a
+    `PublishedProblem`, which brings the published crossover and mutation.
+
+    Attributes
+    ----------
+    bounds : tuple of (int, int)
+        The least and the most blocks in an individual.
+    n_genes : int
+        The genes in a block.
+    n_traits : int
+        The genes that belong to no block.
+    dtype : numpy.dtype
+        Of the blocks.
+    distinct_elite : bool
+        Whether individuals of equal score count as one in the elite.
+    least_island_size : int
+        The estimators' default population grows to give each island this many.
+    migration_interval : int
+        The usual number of generations between migrations.
+    """
+
+    bounds: tuple[int, int]
     n_genes: int
     n_traits = 0
     dtype: np.dtype[Any]
     distinct_elite = False
-    starts_alone = False  # Whether a given start is the whole first generation.
-    least_island = 50  # The default population grows to give each island this many.
+    least_island_size = 50
+    migration_interval = 20
+
+    __getstate__ = state_without_caches
 
     @property
     def default_settings(self) -> Settings:
+        """The settings of a GA that is given none."""
         return Settings()
 
     @property
     def default_limits(self) -> Limits:
+        """The limits of a run that is given none."""
         return Limits()
 
     @property
@@ -57,47 +96,102 @@ class Problem(ABC):
     def batch_size(self) -> int:
         """The most individuals to make in one call, which bounds its time and memory."""
         genes = self.bounds[1] * self.n_genes
-        # Fewer than a group would share fewer blocks, so that is worth more memory.
-        return max(2, 2**21 // (genes + 32), min(GROUP_BLOCKS // self.bounds[1], 2**25 // genes))
+        # Fewer than a group would have fewer blocks in common, so that is worth more memory.
+        group = min(GROUP_BLOCKS // self.bounds[1], _MOST_BATCH_GENES // genes)
+        return max(2, _BATCH_GENES // (genes + _GENES_OF_OVERHEAD), group)
 
     @property
     def working_bytes(self) -> int:
-        """Roughly what making one individual takes."""
+        """Roughly the memory that making one individual takes."""
         return self.bounds[1] * (512 + 80 * self.n_genes)
 
     @abstractmethod
-    def populate(self, count: int, turn: Turn) -> Scored:
-        """Make up to `count` individuals of the first generation."""
+    def populate(self, count: int, context: GenerationContext) -> Evaluated:
+        """Make individuals of the first generation.
+
+        Parameters
+        ----------
+        count : int
+            How many. Fewer will do once the clock has expired.
+        context : GenerationContext
+            The settings, the random generator and the clock.
+
+        Returns
+        -------
+        Evaluated
+        """
 
     @abstractmethod
-    def adopt(self, start: Population, turn: Turn) -> Scored:
-        """Take a user's individuals into the first generation."""
+    def adopt(self, start: Population, context: GenerationContext) -> Evaluated:
+        """Take a user's individuals into the first generation.
+
+        Parameters
+        ----------
+        start : Population
+            The individuals.
+        context : GenerationContext
+            The settings, the random generator and the clock.
+
+        Returns
+        -------
+        Evaluated
+        """
 
     @abstractmethod
-    def breed(self, parents: Population, select: Selector, count: int, turn: Turn) -> Scored:
-        """Make up to `count` children."""
+    def breed(
+        self, parents: Population, select: Selector, count: int, context: GenerationContext
+    ) -> Evaluated:
+        """Make children.
 
-    def settings(self, **chosen: Any) -> Settings:
-        """The default settings, with the `chosen` ones in their place."""
-        defaults = self.default_settings
-        size = max(defaults.population_size, self.least_island * chosen.get("n_islands", 1))
-        return replace(defaults, **{"population_size": size, **chosen})
+        Parameters
+        ----------
+        parents : Population
+            The last generation.
+        select : callable
+            `select(rng, n)` draws the positions of n parents.
+        count : int
+            How many children. Fewer will do once the clock has expired.
+        context : GenerationContext
+            The settings, the random generator and the clock.
 
-    def scores(self, errors: Array, lengths: Array, settings: Settings) -> Array:
-        """The errors plus, at variable length, a penalty for each block."""
-        if self.bounds[0] == self.bounds[1]:
-            return errors.copy()
+        Returns
+        -------
+        Evaluated
+        """
+
+    def penalized(self, errors: Any, lengths: Any, settings: Settings) -> Any:
+        """Turn errors into scores, by adding a price for each block if the length can vary.
+
+        Parameters
+        ----------
+        errors, lengths : ndarray or number
+            Of some individuals, or of one.
+        settings : Settings
+            Its `length_penalty`, if any, overrules the default.
+
+        Returns
+        -------
+        ndarray or float
+        """
         chosen = settings.length_penalty
-        scores: Array = errors + (self.default_penalty if chosen is None else chosen) * lengths
-        return scores
-
-    def blank(self, size: int) -> Population:
-        blocks = np.empty((size, self.bounds[1], self.n_genes), self.dtype)
-        return Population(blocks, np.zeros(size, np.int64), np.zeros((size, self.n_traits)))
+        if self.bounds[0] == self.bounds[1]:
+            chosen = 0.0
+        return errors + (self.default_penalty if chosen is None else chosen) * lengths
 
     def conform(self, population: Population) -> Population:
-        """Check a population from outside, and lay it out as the kernels expect."""
-        blocks, lengths = np.asarray(population.blocks), np.asarray(population.lengths)
+        """Check a population from outside, and lay it out as the kernels expect.
+
+        Parameters
+        ----------
+        population : Population
+            Its genes and lengths must suit the problem.
+
+        Returns
+        -------
+        Population
+        """
+        blocks: Array = np.asarray(population.blocks)
+        lengths: Array = np.asarray(population.lengths)
         if blocks.ndim != 3 or blocks.shape[2] != self.n_genes or not len(blocks):
             raise ValueError(f"blocks must be (size, length, {self.n_genes}), not {blocks.shape}")
         if lengths.shape != blocks.shape[:1] or lengths.dtype.kind not in "iu":
@@ -105,17 +199,8 @@ class Problem(ABC):
         low, high = self.bounds
         if lengths.min() < low or lengths.max() > min(high, blocks.shape[1]):
             raise ValueError(f"every length must be from {low} to {high}, and within the blocks")
-        blocks = blocks[:, :high]
-        blocks, lengths = (
-            np.require(blocks, self.dtype, ["C", "W"]),
+        return Population(
+            np.require(blocks[:, :high], self.dtype, ["C", "W"]),
             np.require(lengths, np.int64, ["C", "W"]),
+            population.traits,
         )
-        return Population(blocks, lengths, population.traits)
-
-    def __getstate__(self) -> dict[str, Any]:
-        # Cached layouts suit one CPU or GPU only, so a copy on another machine makes its own.
-        return {
-            name: value
-            for name, value in vars(self).items()
-            if not isinstance(getattr(type(self), name, None), cached_property)
-        }

@@ -10,30 +10,57 @@ from rbfga.kernels.crossover import cross_over
 from rbfga.kernels.mutation import mutate_blocks, resize
 from rbfga.kernels.order import sort_blocks
 
-from .population import Population
-from .problem import Problem, Scored, Turn
+from .population import Evaluated, Population
+from .problem import GenerationContext, Problem
 from .selection import Selector
+
+_STEP_OCTAVES = 9  # The smallest steps are 2⁻⁹ of the largest, enough to polish a solution.
+_GPU_BATCH_GENES = 2**28  # A GPU finds equal blocks among far more individuals than a CPU does.
 
 
 @dataclass(frozen=True)
 class Genes:
-    """How the operators treat the genes of a block."""
+    """How the published operators treat the genes of a block.
 
-    limits: Array  # (2, genes): mutation stays between these.
-    relative: Array  # (genes,): which genes are multiplied by exp(step), and so keep their sign.
-    n_key: int  # How many leading genes give the canonical order.
-    splittable: bool = False  # Whether crossover may cut inside a block.
+    Parameters
+    ----------
+    limits : ndarray of shape (2, genes)
+        Mutation stays between these least and greatest values.
+    relative : ndarray of bool, of shape (genes,)
+        Which genes are multiplied by exp(step), and so keep their sign. Others have it added.
+    n_key : int
+        How many leading genes give the canonical order.
+    splittable : bool, default=False
+        Whether crossover may cut inside a block.
+    """
+
+    limits: Array
+    relative: Array
+    n_key: int
+    splittable: bool = False
 
 
 def mixed_steps(rng: np.random.Generator, shape: tuple[int, int]) -> Array:
     """Steps within ±1, each row on its own scale, from 0.002 to 1."""
-    scales = np.exp2(-9 * rng.random((shape[0], 1), np.float32))
+    scales = np.exp2(-_STEP_OCTAVES * rng.random((shape[0], 1), np.float32))
     steps: Array = (2 * rng.random(shape, np.float32) - 1) * scales
     return steps
 
 
 class PublishedProblem(Problem):
-    """Override `errors` for another objective, or `crossover`, `mutate` or `improve`."""
+    """The published crossover and mutation, for any kind of block.
+
+    A subclass sets `bounds`, `n_genes`, `dtype` and `genes`, and supplies `new_blocks`,
+    `mutation_steps` and `errors`. It may override `crossover`, `mutate` or `improve`; with
+    `canonical=True`, they must keep the blocks in order.
+
+    Attributes
+    ----------
+    genes : Genes
+        The limits and kinds of a block's genes.
+    device : {"cpu", "cuda"}
+        Where `errors` works, which sets the size of a batch.
+    """
 
     genes: Genes
     device = "cpu"
@@ -42,22 +69,66 @@ class PublishedProblem(Problem):
     def batch_size(self) -> int:
         if self.device == "cpu":
             return super().batch_size
-        return max(2, 2**28 // (self.bounds[1] * self.n_genes + 256))  # A GPU shares blocks widely.
+        return max(2, _GPU_BATCH_GENES // (self.bounds[1] * self.n_genes + 256))
 
     @abstractmethod
     def new_blocks(self, rng: np.random.Generator, count: int) -> Array:
-        """Random blocks, (count, genes)."""
+        """Draw random blocks, for the first generation and for individuals that grow.
+
+        Parameters
+        ----------
+        rng : numpy.random.Generator
+            The source of chance.
+        count : int
+            How many.
+
+        Returns
+        -------
+        ndarray of shape (count, genes)
+        """
 
     @abstractmethod
     def mutation_steps(self, rng: np.random.Generator, count: int) -> Array:
-        """Random changes to a block, (count, genes)."""
+        """Draw random changes to a block, one for each mutant.
+
+        Parameters
+        ----------
+        rng : numpy.random.Generator
+            The source of chance.
+        count : int
+            How many.
+
+        Returns
+        -------
+        ndarray of shape (count, genes)
+        """
 
     @abstractmethod
     def errors(self, population: Population) -> Array:
-        """The error of each individual."""
+        """Compute the error of each individual, which the GA minimises.
+
+        Parameters
+        ----------
+        population : Population
+            In the units of the search.
+
+        Returns
+        -------
+        ndarray of shape (size,)
+        """
 
     def score(self, population: Population) -> Array:
-        """The errors of a population that you built. NaN genes give a NaN error."""
+        """Check a population that you built, and compute its errors.
+
+        Parameters
+        ----------
+        population : Population
+            In the units of the search. NaN genes give a NaN error.
+
+        Returns
+        -------
+        ndarray of shape (size,)
+        """
         population = self.conform(population)
         errors = self.errors(population)
         if np.isnan(population.blocks.min()):
@@ -65,28 +136,47 @@ class PublishedProblem(Problem):
             errors[broken.any(axis=1)] = np.nan
         return errors
 
-    def populate(self, count: int, turn: Turn) -> Scored:
+    def populate(self, count: int, context: GenerationContext) -> Evaluated:
         low, high = self.bounds
-        blocks = self.new_blocks(turn.rng, count * high).reshape(count, high, self.n_genes)
-        lengths = turn.rng.integers(low, high + 1, count)
-        return self.adopt(Population(np.ascontiguousarray(blocks, self.dtype), lengths), turn)
+        blocks = self.new_blocks(context.rng, count * high).reshape(count, high, self.n_genes)
+        lengths = context.rng.integers(low, high + 1, count)
+        return self.adopt(Population(np.ascontiguousarray(blocks, self.dtype), lengths), context)
 
-    def adopt(self, start: Population, turn: Turn) -> Scored:
-        if turn.settings.canonical:
+    def adopt(self, start: Population, context: GenerationContext) -> Evaluated:
+        if context.settings.canonical:
             start = Population(start.blocks.copy(), start.lengths)
             sort_blocks(len(start), start.blocks, start.lengths, self.genes.n_key)
-        return start, self.score(start)
+        return self._evaluated(start, self.score(start), context)
 
-    def breed(self, parents: Population, select: Selector, count: int, turn: Turn) -> Scored:
-        n_couples = count if turn.settings.canonical else (count + 1) // 2
-        couples = select(turn.rng, 2 * n_couples).reshape(n_couples, 2)
-        children = self.crossover(parents, couples, turn).take(slice(count))
-        children = self.conform(self.improve(self.mutate(children, turn), turn))
-        return children, self.errors(children)
+    def breed(
+        self, parents: Population, select: Selector, count: int, context: GenerationContext
+    ) -> Evaluated:
+        n_couples = count if context.settings.canonical else (count + 1) // 2
+        couples = select(context.rng, 2 * n_couples).reshape(n_couples, 2)
+        children = self.crossover(parents, couples, context).take(slice(count))
+        children = self.conform(self.improve(self.mutate(children, context), context))
+        return self._evaluated(children, self.errors(children), context)
 
-    def crossover(self, parents: Population, couples: Array, turn: Turn) -> Population:
-        """Two children for each row of `couples`, or one if canonical."""
-        n_key = self._n_key(turn)
+    def crossover(
+        self, parents: Population, couples: Array, context: GenerationContext
+    ) -> Population:
+        """Cross each couple at one cut.
+
+        Parameters
+        ----------
+        parents : Population
+            The last generation.
+        couples : ndarray of shape (couples, 2)
+            The positions of each father and mother.
+        context : GenerationContext
+            The settings, the random generator and the clock.
+
+        Returns
+        -------
+        Population
+            Two children for each couple, or one if canonical.
+        """
+        n_key = self._n_key(context)
         count = len(couples) * (1 if n_key else 2)
         blocks = np.empty((count, *parents.blocks.shape[1:]), self.dtype)
         lengths = np.empty(count, np.int64)
@@ -95,8 +185,8 @@ class PublishedProblem(Problem):
             parents.blocks.reshape(len(parents), -1),
             parents.lengths,
             couples,
-            turn.rng.random((len(couples), 4)),
-            float(turn.settings.crossover_rate),
+            context.rng.random((len(couples), 4)),
+            float(context.settings.crossover_rate),
             *self.bounds,
             self.n_genes,
             n_key,
@@ -106,9 +196,21 @@ class PublishedProblem(Problem):
         )
         return Population(blocks, lengths)
 
-    def mutate(self, children: Population, turn: Turn) -> Population:
-        """Change, add or drop one block in some of the children. This may work in place."""
-        rng, settings, n_key = turn.rng, turn.settings, self._n_key(turn)
+    def mutate(self, children: Population, context: GenerationContext) -> Population:
+        """Change, add or drop one block in some of the children.
+
+        Parameters
+        ----------
+        children : Population
+            They may be changed in place.
+        context : GenerationContext
+            The settings, the random generator and the clock.
+
+        Returns
+        -------
+        Population
+        """
+        rng, settings, n_key = context.rng, context.settings, self._n_key(context)
         arrays = children.blocks, children.lengths
         mutants = np.flatnonzero(rng.random(len(children)) < settings.mutation_rate)
         if self.bounds[0] < self.bounds[1]:
@@ -117,14 +219,38 @@ class PublishedProblem(Problem):
             spares = self.new_blocks(rng, len(resized))
             draws = rng.random((len(resized), 2))
             resize(len(resized), *arrays, resized, draws, spares, *self.bounds, n_key)
-        draws, steps = rng.random(len(mutants)), self.mutation_steps(rng, len(mutants))
+        draws, steps = rng.random(len(mutants)), self._steps(len(mutants), context)
         limits, relative = self.genes.limits, self.genes.relative
         mutate_blocks(len(mutants), *arrays, mutants, draws, steps, limits, relative, n_key)
         return children
 
-    def improve(self, children: Population, turn: Turn) -> Population:
-        """A local improvement of each child. The published algorithm has none."""
+    def improve(self, children: Population, context: GenerationContext) -> Population:
+        """Improve each child by a local search. The published algorithm has none.
+
+        Parameters
+        ----------
+        children : Population
+            They may be changed in place.
+        context : GenerationContext
+            The settings, the random generator and the clock.
+
+        Returns
+        -------
+        Population
+        """
         return children
 
-    def _n_key(self, turn: Turn) -> int:
-        return self.genes.n_key if turn.settings.canonical else 0
+    def _steps(self, count: int, context: GenerationContext) -> Array:
+        return self.mutation_steps(context.rng, count)
+
+    def _evaluated(
+        self, population: Population, errors: Array, context: GenerationContext
+    ) -> Evaluated:
+        if np.shape(errors) != (len(population),):
+            raise ValueError("an error function must return one number for each individual")
+        errors = np.asarray(errors, np.float64)
+        scores = self.penalized(errors, population.lengths, context.settings)
+        return Evaluated(population, errors, scores)
+
+    def _n_key(self, context: GenerationContext) -> int:
+        return self.genes.n_key if context.settings.canonical else 0

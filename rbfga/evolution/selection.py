@@ -51,6 +51,11 @@ def tournament(scores: Array, size: int) -> Selector:
     return draw
 
 
+def elite_size(size: int, fraction: float) -> int:
+    """At least one, and never everyone."""
+    return min(max(1, round(fraction * size)), size - 1)
+
+
 def elite(scores: Array, count: int, distinct: bool = False) -> Array:
     """The indices of the best, best first. With `distinct`, equal scores count as one."""
     if distinct:

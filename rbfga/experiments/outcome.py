@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from rbfga import plots
 from rbfga.evolution.history import Record
+from rbfga.plots.figures import literal, new_figure
 
 _RUN = ["data", "setting", "seed"]
 _RESULTS = ["metric", "error", "size", "generations", "evaluations", "seconds", "failure"]
@@ -16,11 +16,21 @@ _RESULTS = ["metric", "error", "size", "generations", "evaluations", "seconds", 
 
 @dataclass(frozen=True)
 class Outcome:
-    results: pd.DataFrame  # A row for each run.
-    histories: pd.DataFrame  # A row for each generation of each run.
+    """What `run_experiment` gives.
+
+    Attributes
+    ----------
+    results : pandas.DataFrame
+        A row for each run.
+    histories : pandas.DataFrame
+        A row for each generation of each run.
+    """
+
+    results: pd.DataFrame
+    histories: pd.DataFrame
 
     @classmethod
-    def of(cls, runs: dict[tuple[str, str, int], dict[str, Any]]) -> Self:
+    def _of(cls, runs: dict[tuple[str, str, int], dict[str, Any]]) -> Self:
         rows, histories = [], []
         for run, row in runs.items():
             names = dict(zip(_RUN, run, strict=True))
@@ -35,6 +45,11 @@ class Outcome:
 
         `p` is from Wilcoxon's signed-rank test on runs of equal seed, adjusted for the false
         discovery rate over the table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each data set and setting.
         """
         rows = []
         for data, runs in self.results[self.results["failure"].isna()].groupby("data", sort=False):
@@ -60,9 +75,14 @@ class Outcome:
         return table
 
     def plot(self) -> Any:
-        """For each data set, the best error against evaluations: its median and quartiles."""
+        """For each data set, the best error against evaluations: its median and quartiles.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
         groups = list(self.histories.groupby("data", sort=False))
-        figure, axes = plots.new_figure(max(1, len(groups)))
+        figure, axes = new_figure(max(1, len(groups)))
         for ax, (data, histories) in zip(axes, groups, strict=False):
             for setting, runs in histories.groupby("setting", sort=False):
                 # A run that has stopped keeps its last error.
@@ -71,13 +91,11 @@ class Outcome:
                 )
                 low, median, high = np.quantile(errors, [0.25, 0.5, 0.75], axis=1)
                 marker = "o" if len(errors) == 1 else None
-                (line,) = ax.plot(errors.index, median, marker=marker, label=plots.literal(setting))
+                (line,) = ax.plot(errors.index, median, marker=marker, label=literal(setting))
                 ax.fill_between(
                     errors.index, low, high, color=line.get_color(), alpha=0.2, linewidth=0
                 )
-            ax.set(
-                title=plots.literal(data), xlabel="evaluations", ylabel="best error", xscale="log"
-            )
+            ax.set(title=literal(data), xlabel="evaluations", ylabel="best error", xscale="log")
             ax.set_yscale("log" if (histories["best_error"] > 0).all() else "linear")
             ax.legend()
         return figure

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
+import pandas as pd
 from tqdm.auto import tqdm
 
 from rbfga._utils.extras import require
@@ -19,7 +19,6 @@ from rbfga.io.dataset import Dataset
 from rbfga.io.tables import write_csv
 
 from .outcome import Outcome
-from .sources import Source
 from .spec import Spec
 from .trial import Trial
 
@@ -78,7 +77,7 @@ def run_experiment(
             with atomic_write(path) as file:
                 file.write(json.dumps(row).encode())
 
-    outcome = Outcome.of(
+    outcome = Outcome._of(
         {run: failures.get(path) or json.loads(path.read_bytes()) for run, path in files.items()}
     )
     for name, path in tables.items():
@@ -87,13 +86,11 @@ def run_experiment(
     return outcome
 
 
-def _digest(source: Source) -> str:
-    digest = hashlib.sha256()
-    if isinstance(source, Dataset):
-        digest.update(repr((source.classes, source.y.tolist())).encode())
-        source = source.encoder.fit(source.table).transform(source.table)
-    digest.update(repr(source.shape).encode())
-    digest.update(np.ascontiguousarray(source, np.float64).data)
+def _digest(source: Dataset) -> str:
+    digest = hashlib.sha256(repr((source.task, source.X.names, source.ignore)).encode())
+    for cells in (source.X.frame, source.y):
+        if cells is not None:
+            digest.update(pd.util.hash_pandas_object(cells, index=False).to_numpy().data)
     return digest.hexdigest()
 
 
@@ -106,7 +103,7 @@ def _locally(plan: Spec, jobs: Jobs, n_jobs: int | None) -> Iterator[tuple[Path,
     yield from joblib.Parallel(n_processes, return_as="generator_unordered", batch_size=1)(calls)
 
 
-def _labelled(path: Path, trial: Trial, source: Source) -> tuple[Path, dict[str, Any]]:
+def _labelled(path: Path, trial: Trial, source: Dataset) -> tuple[Path, dict[str, Any]]:
     return path, trial.run(source)
 
 
@@ -123,5 +120,5 @@ def _on_cluster(plan: Spec, jobs: Jobs, client: Any) -> Iterator[tuple[Path, dic
             yield path, row
 
 
-def _on_named(name: str, trial: Trial, sources: dict[str, Source]) -> dict[str, Any]:
+def _on_named(name: str, trial: Trial, sources: dict[str, Dataset]) -> dict[str, Any]:
     return trial.run(sources[name])

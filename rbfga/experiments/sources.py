@@ -10,13 +10,10 @@ import pandas as pd
 from sklearn import datasets
 
 from rbfga.data.table import Table
+from rbfga.estimators.encoding import fit_encoder
 from rbfga.io.dataset import Dataset
-from rbfga.io.encoding import Encoder
 from rbfga.io.tables import blaming, read_table
 from rbfga.kernels import Array
-
-Source = Dataset | Array
-"""Rows with targets, or rows to quantize."""
 
 
 def sin_cos(rng: np.random.Generator, rows: int, noise: float) -> tuple[Array, Array]:
@@ -56,26 +53,29 @@ BUILT_IN: dict[str, tuple[Callable[..., tuple[Array, Array]], str]] = {
 }
 
 
-def built_in(source: str, task: str | None = None, rows: int = 400, noise: float = 0.0) -> Source:
+def built_in(source: str, task: str | None = None, rows: int = 400, noise: float = 0.0) -> Dataset:
     make, usual_task = BUILT_IN[source]
     X, y = make(np.random.default_rng(0), rows, noise)
-    if (task or usual_task) == "quantization":
-        return X
-    return Dataset.of(Table.of(pd.DataFrame(X).assign(y=y)), ["y"], task or usual_task)
+    frame, task = pd.DataFrame(X).add_prefix("x"), task or usual_task
+    if task == "quantization":
+        return Dataset.of(Table.of(frame), [], task)
+    return Dataset.of(Table.of(frame.assign(y=y)), ["y"], task)
 
 
 def from_file(
     path: Path, task: str | None = None, target: Any = "last", ignore: Any = ()
-) -> Source:
+) -> Dataset:
     targets, ignored = ([str(name) for name in np.atleast_1d(names)] for names in (target, ignore))
-    table = read_table(path, as_text=() if task == "quantization" else targets)
-    with blaming(path):
-        if task == "quantization":
-            encoder, notes = Encoder.plan(table, ignored=[table.find(name) for name in ignored])
-        else:
+    if task == "quantization":
+        targets = []
+    with warnings.catch_warnings(record=True) as notes:
+        warnings.simplefilter("always")
+        table = read_table(path, as_text=targets)
+        with blaming(path):
             dataset = Dataset.of(table, targets, task, ignored)
-            encoder, notes, table = dataset.encoder, dataset.notes, dataset.table
-        inputs, made_up = encoder.fit(table).encode(table)
-    for note in notes + made_up:
-        warnings.warn(f"{path}: {note}", stacklevel=1)
-    return inputs if task == "quantization" else dataset
+            # The runs will do this again, but a faulty column should stop them all beforehand.
+            means = None if dataset.y is None else pd.DataFrame({"y": np.zeros(len(dataset))})
+            fit_encoder(dataset.X, means, dataset.ignore, ())
+    for note in notes:
+        warnings.warn(f"{path}: {note.message}", stacklevel=1)
+    return dataset

@@ -8,38 +8,55 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from rbfga import RBFClassifier, RBFRegressor, VectorQuantizer
 from rbfga._utils.checks import check_choice, check_integer, check_number
 from rbfga._utils.files import PathLike
-from rbfga.io.dataset import Dataset
+from rbfga.io.dataset import TASKS, Dataset
 from rbfga.io.tables import blaming
 
 from . import sources
-from .sources import Source
 
 READY_SPECS = Path(__file__).parent / "specs"
-_TASKS = ("regression", "classification", "quantization")
 # The runner sets these.
 _RESERVED = {"random_state", "n_jobs", "verbose", "warm_start"}
 
 
-def estimator_for(source: Source) -> Any:
-    if not isinstance(source, Dataset):
-        return VectorQuantizer()
-    return RBFClassifier() if source.classes else RBFRegressor()
-
-
 @dataclass(frozen=True)
 class Spec:
-    data: dict[str, Source]
+    """An experiment: data sets × settings × seeds. Make one with `Spec.read` or `Spec.of`.
+
+    Attributes
+    ----------
+    data : dict
+        The data sets, by name.
+    settings : dict of str to dict
+        The estimators' parameters, by the name of the setting.
+    seeds : list of int
+        Each seeds a run's search and its choice of test rows.
+    holdout : float
+        The share of the rows that a network is tested on.
+    files : list of Path
+        Those that it was read from.
+    """
+
+    data: dict[str, Dataset]
     settings: dict[str, dict[str, Any]]
     seeds: list[int]
     holdout: float
-    files: list[Path]  # Those that it was read from.
+    files: list[Path]
 
     @classmethod
     def read(cls, spec: PathLike) -> Self:
-        """From a TOML file, or the name of a ready spec."""
+        """Read a spec and its data.
+
+        Parameters
+        ----------
+        spec : path or str
+            A TOML file, or the name of a ready spec.
+
+        Returns
+        -------
+        Spec
+        """
         ready = {path.stem: path for path in sorted(READY_SPECS.glob("*.toml"))}
         path = Path(spec) if Path(spec).is_file() else ready.get(str(spec))
         if path is None:
@@ -50,7 +67,19 @@ class Spec:
 
     @classmethod
     def of(cls, spec: dict[str, Any], folder: PathLike = ".") -> Self:
-        """From what a TOML file would hold. Data files are looked for in `folder`."""
+        """Check a spec, and read its data.
+
+        Parameters
+        ----------
+        spec : dict
+            What a TOML file would hold.
+        folder : path, default="."
+            Where to look for the data files.
+
+        Returns
+        -------
+        Spec
+        """
         _check_keys("the spec", spec, ("seeds", "holdout", "data", "defaults", "settings", "grid"))
         holdout = spec.get("holdout", 0.25)
         check_number("holdout", holdout, 0.01, 0.9)
@@ -63,13 +92,24 @@ class Spec:
             _check_keys(
                 f"the setting {name!r}",
                 params,
-                estimator_for(source).get_params().keys() - _RESERVED,
+                source.estimator().get_params().keys() - _RESERVED,
             )
-            check_choice("method", params.get("method", "hybrid"), estimator_for(source)._methods)
+            check_choice("method", params.get("method", "hybrid"), source.estimator()._METHODS)
         files = [Path(folder, about["path"]) for about in described.values() if "path" in about]
         return cls(data, settings, _seeds(spec.get("seeds", 10)), holdout, files)
 
     def with_seeds_from(self, offset: int) -> Self:
+        """Shift the seeds, to repeat the experiment independently.
+
+        Parameters
+        ----------
+        offset : int
+            What to add to each seed.
+
+        Returns
+        -------
+        Spec
+        """
         return replace(self, seeds=[seed + offset for seed in self.seeds])
 
 
@@ -100,12 +140,12 @@ def _seeds(seeds: Any) -> list[int]:
     return list(dict.fromkeys(seeds))
 
 
-def _source(name: str, about: dict[str, Any], folder: Path) -> Source:
+def _source(name: str, about: dict[str, Any], folder: Path) -> Dataset:
     own_keys = (
         ("path", "target", "ignore") if "path" in about else ("source", "rows", "noise", "path")
     )
     _check_keys(f"[data.{name}]", about, ("task", *own_keys))
-    check_choice("task", about.get("task", _TASKS[0]), _TASKS)
+    check_choice("task", about.get("task", "regression"), TASKS)
     if "path" in about:
         return sources.from_file(**{**about, "path": folder / str(about["path"])})
     about = {"source": name, **about}

@@ -2,15 +2,14 @@
 
 import json
 import platform
+import warnings
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
-import rbfga
+from rbfga._utils.version import VERSION
+from rbfga.data import cells
 from rbfga.evolution.clock import Clock
 from rbfga.io.dataset import Dataset
-
-from .sources import Source
-from .spec import estimator_for
 
 
 class Trial(NamedTuple):
@@ -18,10 +17,12 @@ class Trial(NamedTuple):
     seed: int  # Of the search and of the split.
     holdout: float
 
-    def run(self, source: Source) -> dict[str, Any]:
+    def run(self, source: Dataset) -> dict[str, Any]:
         """A row of results with its "history", or a row that says what went wrong."""
         try:
-            return self._measure(source)
+            with warnings.catch_warnings():  # The notes on the data came when it was read.
+                warnings.simplefilter("ignore", cells.DataWarning)
+                return self._measure(source)
         except Exception as error:  # One run's fault must not cost the others.
             return self.failed(error)
 
@@ -31,19 +32,17 @@ class Trial(NamedTuple):
             **self._provenance(),
         }
 
-    def _measure(self, source: Source) -> dict[str, Any]:
-        model, clock = (
-            estimator_for(source).set_params(**self.params, random_state=self.seed, n_jobs=1),
-            Clock(),
-        )
-        if isinstance(source, Dataset):
-            training, held_out = source.split(self.holdout, self.seed)
-            training.fit(model)
-            metric, size = "test error rate" if source.classes else "test RMSE", model.n_units_
-            error = held_out.errors(model.predict(held_out.table)).mean()
-        else:
-            model.fit(source)
+    def _measure(self, source: Dataset) -> dict[str, Any]:
+        model = source.estimator().set_params(**self.params, random_state=self.seed, n_jobs=1)
+        clock = Clock()
+        if source.task == "quantization":
+            model.fit(source.X)
             metric, size, error = "E_VQ", model.n_clusters_, model.inertia_ / len(source)
+        else:
+            training, held_out = source.split(self.holdout, self.seed)
+            model.fit(training.X, training.y)
+            metric = "test error rate" if source.task == "classification" else "test RMSE"
+            size, error = model.n_units_, held_out.errors(model.predict(held_out.X)).mean()
         history = {name: column.tolist() for name, column in model.history_.items()}
         return {
             "metric": metric,
@@ -61,7 +60,7 @@ class Trial(NamedTuple):
         params = json.dumps(self.params, default=str)
         return {
             "params": params,
-            "rbfga": rbfga.__version__,
+            "rbfga": VERSION,
             "python": platform.python_version(),
             **libraries,
         }

@@ -1,5 +1,6 @@
 """A table as something to learn from: inputs, targets, and a score on held-out rows."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -9,21 +10,34 @@ import pandas as pd
 
 from rbfga.data import cells
 from rbfga.data.table import Table
+from rbfga.estimators.classifier import RBFClassifier
+from rbfga.estimators.encoding.numbers import is_fill_value
+from rbfga.estimators.quantizer import VectorQuantizer
+from rbfga.estimators.regressor import RBFRegressor
 from rbfga.kernels import Array
 
-from .encoding import Encoder, is_numeric
-
+TASKS = {
+    "regression": RBFRegressor,
+    "classification": RBFClassifier,
+    "quantization": VectorQuantizer,
+}
 MAX_CLASSES = 1000
+_FEW_CLASSES = 20  # So many are never too many, however few the rows.
+_MOST_CODES = 10  # A target of so few whole numbers may well be classes.
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[\W_])?id|index|row|rowid|no\.?|nr\.?|#|unnamed: 0)|.*[a-z]I[Dd]"
+)
 
 
 @dataclass(frozen=True)
 class Dataset:
-    table: Table
-    encoder: Encoder  # Planned, but not fitted.
-    target_names: list[str]
-    y: Array
-    classes: bool
-    notes: list[str]
+    """The arguments of an estimator's `fit`, and the settings that say how to read them."""
+
+    task: str
+    X: Table
+    y: pd.Series | pd.DataFrame | None
+    ignore: list[str]
+    categorical: list[str]
 
     @classmethod
     def of(
@@ -31,88 +45,139 @@ class Dataset:
         table: Table,
         targets: Sequence[str],
         task: str | None = None,
-        ignored: Collection[str] = (),
-        text: Collection[str] = (),
+        ignore: Collection[str] = (),
+        categorical: Collection[str] = (),
     ) -> Self:
-        """Numeric targets mean regression and a text one classification, unless `task` says."""
-        names = list(dict.fromkeys(table.find(target) for target in targets))
-        advice = "; mend it, or pass --task classification"
-        if task is None:
-            task = (
-                "regression"
-                if all(is_numeric(table, name, advice) for name in names)
-                else "classification"
-            )
-        notes: list[str]
-        if task == "regression":
-            y, notes = (
-                pd.concat(
-                    [cells.numbers(table.frame[name], table.decimal) for name in names], axis=1
-                ),
-                [],
-            )
-        elif len(names) == 1:
-            y, notes = _labels(table.frame[names[0]])
-        else:
-            raise ValueError("classification takes one target; several targets must all be numbers")
+        """Numeric targets mean regression and a text one classification, unless `task` says.
 
+        Columns are given by name or by position. Rows with no target are left out, with a note.
+        """
+        targets, ignore, categorical = (
+            list(dict.fromkeys(map(table.find, columns)))
+            for columns in (targets, ignore, categorical)
+        )
         if not table.named:
-            notes.append("found no header, so the columns are numbered from 1")
-        known = y.notna().all(axis=1).to_numpy()
-        if not known.any():
-            raise ValueError(f"the target {names[0]!r} is empty in every row")
-        if not known.all():
-            notes.append(
-                f"left out {(~known).sum()} rows with no target, first row {y.index[~known][0]}"
-            )
-        table, values = table.take(known), y[known].to_numpy()
-        encoder, more = Encoder.plan(
-            table, names, [table.find(c) for c in ignored], [table.find(c) for c in text]
+            cells.note("found no header, so the columns are numbered from 1")
+        y = None
+        if task == "quantization":
+            targets = []
+        else:
+            task = task or _usual_task(table, targets, categorical)
+            y = _targets(table, targets, task, categorical)
+            table = table.take(table.frame.index.isin(y.index))
+
+        inputs = [name for name in table.names if name not in targets]
+        if not inputs:
+            raise ValueError("no column is left to use as an input")
+        for name in inputs:
+            if name not in (*ignore, *categorical) and _counts_rows(table, name):
+                cells.note(f"left out {name!r}: it looks like an identifier")
+                ignore.append(name)
+        ignore, categorical = (
+            [name for name in names if name not in targets] for names in (ignore, categorical)
         )
-        return cls(
-            table,
-            encoder,
-            names,
-            values[:, 0] if len(names) == 1 else values,
-            task != "regression",
-            notes + more,
-        )
+        return cls(task, table.without_targets(targets), y, ignore, categorical)
+
+    def estimator(self) -> Any:
+        """An unfitted one for the task."""
+        return TASKS[self.task](ignore=self.ignore or None, categorical=self.categorical or None)
+
+    def __len__(self) -> int:
+        return len(self.X.frame)
 
     def take(self, rows: Array) -> Self:
-        return replace(self, table=self.table.take(rows), y=self.y[rows])
+        return replace(self, X=self.X.take(rows), y=None if self.y is None else self.y.iloc[rows])
 
     def split(self, share: float, seed: int) -> tuple[Self, Self]:
         """Training rows and held-out rows. Each class is held out in proportion."""
-        order = np.random.default_rng(seed).permutation(len(self.y))
-        if self.classes:
-            order = order[np.argsort(self.y[order], kind="stable")]
+        order = np.random.default_rng(seed).permutation(len(self))
+        if self.task == "classification":  # Sorted as text, so that a label's type has no say.
+            order = order[np.argsort(np.asarray(self.y, str)[order], kind="stable")]
         held = np.diff(np.floor(np.arange(len(order) + 1) * share + 1e-9)) > 0
         return self.take(np.sort(order[~held])), self.take(np.sort(order[held]))
 
-    def fit(self, estimator: Any, **options: Any) -> None:
-        """Fit the encoder and the estimator, which then takes tables like this one."""
-        encoder, before = self.encoder.fit(self.table), vars(estimator).get("history_")
-        try:
-            estimator.fit(encoder.transform(self.table), self.y, **options)
-        finally:  # After Ctrl-C, too, the estimator may be fitted.
-            if vars(estimator).get("history_") is not before:
-                estimator.preprocessor_ = encoder
-                estimator.target_names_ = np.array(self.target_names)
-
     def errors(self, predicted: Array) -> Array:
         """The share of wrong labels, or each target's RMSE."""
-        if self.classes:
-            return np.atleast_1d(np.mean(predicted != self.y))
-        return np.atleast_1d(np.sqrt(np.square(predicted - self.y).mean(axis=0)))
+        if self.task == "classification":
+            return np.atleast_1d(np.mean(np.asarray(predicted, str) != np.asarray(self.y, str)))
+        return np.atleast_1d(np.sqrt(np.square(predicted - np.asarray(self.y)).mean(axis=0)))
 
     def trivial_guess(self) -> Any:
-        return pd.Series(self.y).mode()[0] if self.classes else self.y.mean(axis=0)
+        """The commonest class, or each target's mean."""
+        if self.task == "classification":
+            return pd.Series(self.y).mode()[0]
+        return np.asarray(self.y).mean(axis=0)
 
 
-def _labels(column: pd.Series) -> tuple[pd.DataFrame, list[str]]:
-    """Spellings of a word that differ only in case are one class."""
-    words = cells.words(column)
-    merged = cells.spellings(words)
-    if (count := len(set(merged.values()))) > min(MAX_CLASSES, max(20, len(words) / 2)):
-        raise ValueError(f"{column.name!r} has {count:,} values: too many for classes")
-    return words.map(merged).astype(object).to_frame(), []
+def _usual_task(table: Table, targets: list[str], categorical: list[str]) -> str:
+    try:
+        kinds = {
+            cells.kind(table.frame[name], table.decimal)
+            for name in targets
+            if name not in categorical
+        }
+    except ValueError as error:
+        raise ValueError(f"{error}; mend it, or pass --task classification") from error
+    if not kinds or kinds - {"number", "empty"} or set(targets) & set(categorical):
+        return "classification"
+    values = cells.numbers(table.frame[targets[0]], table.decimal).dropna()
+    count = values.nunique()
+    if (
+        len(targets) == 1
+        and 1 < count <= _MOST_CODES
+        and count < len(values)
+        and not (values % 1).any()
+    ):
+        cells.note(
+            f"{targets[0]!r} has only {count} whole numbers; "
+            "if they stand for classes, pass --task classification"
+        )
+    return "regression"
+
+
+def _targets(
+    table: Table, names: list[str], task: str, categorical: list[str]
+) -> pd.Series | pd.DataFrame:
+    """Of the rows that have them."""
+    if task == "regression":
+        y = pd.concat([cells.numbers(table.frame[name], table.decimal) for name in names], axis=1)
+        y = y.mask(y.apply(lambda target: is_fill_value(target.to_numpy())))
+    elif len(names) == 1:
+        y = cells.words(table.frame[names[0]], keep_codes=names[0] in categorical).to_frame()
+    else:
+        raise ValueError("classification takes one target; several targets must all be numbers")
+
+    is_known = y.notna().all(axis=1)
+    if not is_known.any():
+        raise ValueError(f"the target {names[0]!r} is empty in every row")
+    if not is_known.all():
+        first = y.index[~is_known][0]
+        cells.note(f"left out {(~is_known).sum()} rows with no target, first row {first}")
+    if task == "classification":
+        return _classes(y.loc[is_known, names[0]])
+    return y.loc[is_known, names[0] if len(names) == 1 else names]
+
+
+def _classes(words: pd.Series) -> pd.Series:
+    """In one spelling each, and as integers or booleans if those are written in the same way."""
+    labels = words.map(cells.spellings(words)).astype(object)
+    distinct = set(labels)
+    if len(distinct) > min(MAX_CLASSES, max(_FEW_CLASSES, len(words) / 2)):
+        raise ValueError(f"{words.name!r} has {len(distinct):,} values: too many for classes")
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in distinct):
+        return labels.astype(np.int64)
+    return labels == "True" if distinct <= {"True", "False"} else labels
+
+
+def _counts_rows(table: Table, name: str) -> bool:
+    """Whether a column has an identifier's name, or is a first one without any, and acts as one."""
+    is_nameless = table.named and name in ("1", "column 1") and table.frame.columns[0] == name
+    if not (is_nameless or _IDENTIFIER_NAME.fullmatch(name)):
+        return False
+    values = table.frame[name].dropna()
+    return (
+        values.dtype.kind in "iuf"
+        and len(values) > 0
+        and values.is_unique
+        and not (values % 1).any()
+    )

@@ -8,17 +8,28 @@ from sklearn.utils.validation import check_is_fitted
 
 from rbfga._utils.extras import require
 from rbfga._utils.files import PathLike, atomic_write
+from rbfga._utils.suffixes import check_suffix
 from rbfga.kernels.units import DIAGONAL, FULL
 from rbfga.network import norms
-
-from .models import input_names
 
 _OPSET, _IR_VERSION = 18, 8
 
 
 def export_onnx(model: Any, path: PathLike) -> None:
-    """Write a graph from `X`, float64 rows, to `outputs` or to `label` and `probabilities`."""
+    """Write a fitted network as an ONNX graph.
+
+    Its input `X` is float64 rows of the model's `input_names_`. A regressor gives `outputs`, and
+    a classifier `label` and `probabilities`.
+
+    Parameters
+    ----------
+    model : RBFRegressor or RBFClassifier
+        The fitted estimator.
+    path : path
+        The file to write.
+    """
     check_is_fitted(model)
+    check_suffix(path, "an ONNX graph")
     if not hasattr(model, "network_"):
         raise ValueError("only networks export to ONNX, and this is a codebook")
     onnx, network = require("onnx", "onnx"), model.network_
@@ -45,9 +56,9 @@ def export_onnx(model: Any, path: PathLike) -> None:
     elif network.norm == DIAGONAL:
         gaps = node("Mul", gaps, network.factors[:, None, :])
     forms = node("Transpose", node("ReduceSumSquare", gaps, np.array([2], np.int64), keepdims=0))
-    answers = node("Exp", node("Mul", forms, -1 / network.widths**2))
-    linear = node("Add", node("MatMul", "X", network.coef), network.intercept)
-    node("Add", node("MatMul", answers, network.weights), linear, name="outputs")
+    activations = node("Exp", node("Mul", forms, -1 / network.widths**2))
+    linear = node("Add", node("MatMul", "X", network.linear_coef), network.intercept)
+    node("Add", node("MatMul", activations, network.weights), linear, name="outputs")
 
     describe, double = onnx.helper.make_tensor_value_info, onnx.TensorProto.DOUBLE
     results = [describe("outputs", double, ["rows", network.n_outputs])]
@@ -68,6 +79,6 @@ def export_onnx(model: Any, path: PathLike) -> None:
     exported = onnx.helper.make_model(
         graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="rbfga"
     )
-    onnx.helper.set_model_props(exported, {"inputs": json.dumps(input_names(model))})
+    onnx.helper.set_model_props(exported, {"inputs": json.dumps(model.input_names_.tolist())})
     with atomic_write(path) as file:
         file.write(exported.SerializeToString())

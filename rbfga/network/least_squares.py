@@ -5,18 +5,37 @@ from typing import NamedTuple, Self
 import numpy as np
 import scipy.linalg
 
+from rbfga._utils.memory import check_memory
 from rbfga.kernels import Array
 from rbfga.kernels.gradient import Tiles
 from rbfga.kernels.tiles import untile
 
-from .draft import Draft
+from .algebra import coefficients, take_units, with_coefficients
+from .design import designs
+from .model import Network
 
 _RIDGES = np.logspace(-10, 0, 21)
+_LEAST_RIDGE = 1e-9  # Keeps equal units from making the system singular.
+_FREEDOM_INFLATION = 1.4  # The customary guard against GCV's overfitting.
+_PRUNING_STEP = 6  # At most one unit in this many goes before the weights are solved again.
+_SQUARE_MATRICES = 5  # The moments, and the copies that solving makes.
+
+
+def check_solvable(n_units: int, n_inputs: int) -> None:
+    """Refuse normal equations that would not fit in memory."""
+    check_memory(
+        f"solving for the weights of {n_inputs:,} inputs and {n_units:,} units",
+        8 * _SQUARE_MATRICES * (n_units + n_inputs) ** 2,
+    )
 
 
 class NormalEquations(NamedTuple):
-    """Weighted moments of a design and its targets, centred, so that the intercept drops out."""
+    """Weighted moments of a network's design and targets, centred so that the intercept drops out.
 
+    The features are the units, then the inputs.
+    """
+
+    network: Network
     gram: Array  # (features, features)
     cross: Array  # (features, outputs)
     variance: float  # Of the targets, summed over the outputs.
@@ -24,65 +43,63 @@ class NormalEquations(NamedTuple):
     target_means: Array  # (outputs,)
 
     @classmethod
-    def of(cls, draft: Draft, table: Tiles, *, imitate: bool = False) -> Self:
-        """For the draft's units and inputs. With `imitate`, the targets are its own outputs."""
-        n_features, m = draft.weights.shape
-        moments = np.zeros((n_features + m, n_features + m))
-        for piece, design in draft.designs(table):
-            targets = draft.weights.T @ design if imitate else untile(piece.y).T
+    def of(cls, network: Network, tiles: Tiles, *, imitate: bool = False) -> Self:
+        """With `imitate`, the targets are the network's own outputs."""
+        own = coefficients(network)
+        moments = np.zeros((sum(own.shape), sum(own.shape)))
+        for piece, design in designs(network, tiles):
+            targets = own.T @ design if imitate else untile(piece.y).T
             columns = np.vstack((design, targets), dtype=np.float64)
             columns *= np.sqrt(piece.weights.ravel(), dtype=np.float64)
             moments += columns @ columns.T
-        constant = n_features - 1
+        constant = len(own) - 1
         moments /= moments[constant, constant]
         means = moments[constant].copy()
         moments -= np.outer(means, means)
-        features, outputs = slice(constant), slice(n_features, None)
-        variance = float(np.trace(moments[outputs, outputs]))
+        features, outputs = slice(constant), slice(constant + 1, None)
         return cls(
-            moments[features, features],
-            moments[features, outputs],
-            variance,
-            means[features],
-            means[outputs],
+            network,
+            gram=moments[features, features],
+            cross=moments[features, outputs],
+            variance=float(np.trace(moments[outputs, outputs])),
+            means=means[features],
+            target_means=means[outputs],
         )
 
-    def _with_intercept(self, slopes: Array, features: Array | slice = slice(None)) -> Array:
-        return np.vstack((slopes, self.target_means - self.means[features] @ slopes))
-
-    def validated_weights(self, n_rows: float) -> tuple[Array, float]:
-        """The weights at the ridge that generalised cross-validation picks, and its estimate."""
+    def solve(self, n_rows: float) -> tuple[Network, float]:
+        """The network at the ridge that generalised cross-validation picks, and its estimate."""
         values, axes = scipy.linalg.eigh(self.gram)
         values, loadings = values.clip(0), axes.T @ self.cross
         inverses = 1 / (values + _RIDGES[:, None])
         explained = (inverses * (2 - values * inverses)) @ np.square(loadings).sum(axis=1)
         freedom = 1 + inverses @ values
-        # Counting each degree of freedom 1.4 times is the usual guard against GCV's overfitting.
-        slack = np.maximum(1 - 1.4 * freedom / n_rows, 1e-3 / freedom)
+        slack = np.maximum(1 - _FREEDOM_INFLATION * freedom / n_rows, 1e-3 / freedom)
         estimates = (np.maximum(self.variance - explained, 0) + 1e-12) / slack**2
         best = estimates.argmin()
-        return self._with_intercept(axes @ (inverses[best, :, None] * loadings)), float(
-            estimates[best]
-        )
+        solution = self._with_intercept(axes @ (inverses[best, :, None] * loadings), slice(None))
+        return with_coefficients(self.network, solution), float(estimates[best])
 
-    def prune(self, draft: Draft, size: int, ridge: float, dropout: float = 0.0) -> Draft:
+    def prune(self, size: int, ridge: float, dropout: float = 0.0) -> Network:
         """Keep the `size` units whose loss would cost most, and solve the weights.
 
         Dropping units at random in training acts, on average, as one more ridge on each.
         """
-        ridges = np.full(len(self.gram), ridge + 1e-9)
-        ridges[: draft.size] += (
-            dropout / (1 - dropout) * (np.diag(self.gram) + self.means**2)[: draft.size]
-        )
+        h = self.network.n_units
+        ridges = np.full(len(self.gram), ridge + _LEAST_RIDGE)
+        ridges[:h] += dropout / (1 - dropout) * (np.diag(self.gram) + self.means**2)[:h]
         system = self.gram + np.diag(ridges)
-        units, inputs = np.arange(draft.size), np.arange(draft.size, len(system))
+        units, inputs = np.arange(h), np.arange(h, len(system))
         while True:
             kept = np.concatenate((units, inputs))
             inverse = np.linalg.inv(system[np.ix_(kept, kept)])
             slopes = inverse @ self.cross[kept]
             if len(units) <= size:
-                return Draft(draft.norm, draft.shapes[units], self._with_intercept(slopes, kept))
+                solution = self._with_intercept(slopes, kept)
+                return with_coefficients(take_units(self.network, units), solution)
             # Two like units each look dispensable, so only some go before the next look.
             losses = (np.square(slopes).sum(axis=1) / np.diag(inverse))[: len(units)]
-            n_dropped = min(len(units) - size, -(-len(units) // 6))
+            n_dropped = min(len(units) - size, -(-len(units) // _PRUNING_STEP))
             units = units[np.sort(np.argsort(losses, kind="stable")[n_dropped:])]
+
+    def _with_intercept(self, slopes: Array, features: Array | slice) -> Array:
+        return np.vstack((slopes, self.target_means - self.means[features] @ slopes))

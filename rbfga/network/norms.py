@@ -23,7 +23,8 @@ def on_diagonal(norm: int, n: int) -> Array:
 
 def shape_genes(norm: int, n_inputs: int) -> int:
     """A unit's genes before its weights: the centre, the factor and the width."""
-    return n_inputs + len(on_diagonal(norm, n_inputs)) + 1
+    n_factors = {EUCLIDEAN: 0, DIAGONAL: n_inputs, FULL: n_inputs * (n_inputs + 1) // 2}[norm]
+    return n_inputs + n_factors + 1
 
 
 def matrices(factors: Array, norm: int, n: int) -> Array:

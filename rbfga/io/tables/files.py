@@ -72,17 +72,19 @@ def read_table(
             table = read_delimited(_decode(_read_bytes(path), encoding), hints)
         if table.frame.empty:
             raise ValueError("it holds no rows of data")
-        return table
+        return replace(table, is_from_file=True)
 
 
-def write_csv(frame: pd.DataFrame) -> str:
+def write_csv(frame: pd.DataFrame, separator: str = ",") -> str:
     """As CSV in which text stays text."""
     frame = frame.set_axis([cells.inert(name) for name in frame.columns], axis=1)
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biuf":
             frame.isetitem(position, np.array([*map(cells.inert, frame.iloc[:, position])], object))
     # With both marks as the line end, a cell that holds either is quoted.
-    return str(frame.to_csv(index=False, lineterminator="\r\n")).replace("\r\n", "\n")
+    return str(frame.to_csv(sep=separator, index=False, lineterminator="\r\n")).replace(
+        "\r\n", "\n"
+    )
 
 
 def _read_parquet(path: PathLike) -> pd.DataFrame:

@@ -1,0 +1,3 @@
+"""The release, for the layers that record it."""
+
+VERSION = "0.2.0"

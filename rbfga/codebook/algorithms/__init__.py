@@ -1,0 +1,1 @@
+"""The methods of finding a codebook, besides the published GA."""

@@ -1,0 +1,164 @@
+"""The hybrid GA for codebooks: join the parents, add codewords, merge the cheapest, and refine.
+
+Its constants were tuned by trial on the instances with known optima and those of HG-means, with
+other seeds than the benchmark's. `docs/benchmarks.md` lists them.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rbfga.codebook.objective import TYPICAL_ROWS, CodebookObjective, codebook_scaling
+from rbfga.codebook.partition import Partition, mini_batch_pass, seed_partition
+from rbfga.data.rows import Rows
+from rbfga.evolution import GenerationContext, Individual, Limits, Settings
+from rbfga.evolution.memetic import MemeticProblem
+from rbfga.kernels import Array
+from rbfga.kernels.nearest import nearest
+
+from .exact import repeated
+
+# The larger the problem, the fewer the individuals, generations and sweeps. The effort is 1 at
+# this many multiply-adds a pass: about 1,300 points in the plane, with 100 codewords.
+_USUAL_WORK, _EFFORT_EXPONENT, _MOST_EFFORT = 8e5, 0.3, 2
+_USUAL_COUPLES, _USUAL_GENERATIONS, _MOST_PATIENCE = 16, 40, 8
+_WORK_WORTH_THREADS = 2**21
+
+_SURPLUS = 1.5  # An initial individual starts with this many codewords for each that it keeps.
+_TRIAL_SWEEPS = 2  # New codewords get these to gather samples before the merging judges them.
+_MOST_SWEEPS = 100
+# Sweeps end when one gains less than this share of the error.
+_SAMPLE_TOLERANCE, _INITIAL_TOLERANCE, _CHILD_TOLERANCE = 2e-3, 1e-4, 1e-5
+_CHUNKS_FOR_MINI_BATCHES = 12
+
+_MOTHERS_SHARE = 0.1, 0.65  # Of her codewords, inside the ball.
+_REMOVAL_CHANCE = 0.5  # Merging alone never tries a costly removal.
+_CODEWORDS_PER_ADDITION, _LEAST_ADDITIONS = 10, 3  # A mutation adds up to that many codewords.
+_GOLDEN = 0.618034  # Its multiples spread evenly over [0, 1).
+
+
+def sufficient_dtype(rows: Rows) -> Any:
+    """float32, unless it would blur tight clusters far apart, or lose the lightest rows."""
+    typical = codebook_scaling(rows).apply(rows.spread(TYPICAL_ROWS).x)
+    probes, errors = typical[1::2], np.empty(len(typical) // 2)
+    nearest(probes, typical[::2], errors)
+    blurred = (errors > 0) & (errors < 1e-9 * np.square(probes).sum(axis=1) + 1e-24)
+    lopsided = rows.weights.max() > 1e7 * rows.weights.min()
+    return np.float64 if lopsided or blurred.sum() > 0.05 * len(probes) else np.float32
+
+
+class HybridCodebookProblem(MemeticProblem):
+    migration_interval = 3
+
+    def __init__(self, objective: CodebookObjective) -> None:
+        rows = objective.data.rows
+        self.objective, self.bounds = objective, objective.bounds
+        self.n_genes, self.dtype = rows.n_inputs, objective.data.dtype
+        self._work = rows.n_rows * self.bounds[1] * (rows.n_inputs + 4)
+        self._effort = float(min(_MOST_EFFORT, (_USUAL_WORK / self._work) ** _EFFORT_EXPONENT))
+
+    @property
+    def worth_threads(self) -> bool:
+        return self._work > _WORK_WORTH_THREADS
+
+    @property
+    def default_settings(self) -> Settings:
+        return Settings(
+            population_size=2 * max(2, round(_USUAL_COUPLES * self._effort)),
+            elite_fraction=0.5,
+            selection="tournament",
+            tournament_size=2,
+            crossover_rate=1,
+            mutation_rate=1,
+        )
+
+    @property
+    def default_limits(self) -> Limits:
+        return Limits(
+            n_generations=math.ceil(_USUAL_GENERATIONS * self._effort),
+            patience=math.ceil(min(_MOST_PATIENCE, 2 + self.bounds[1] / 4) * self._effort**0.5),
+            tolerance=_CHILD_TOLERANCE,
+        )
+
+    @property
+    def default_penalty(self) -> float:
+        return self.objective.default_penalty
+
+    def initial(
+        self, number: int, best_pilot: Individual | None, context: GenerationContext
+    ) -> Individual:
+        (low, high), chunks, clock = self.bounds, self.objective.chunks, context.clock
+        # Every third has the suggested size. The others spread over the range.
+        spread = low + int(number * _GOLDEN % 1 * (high - low + 1))
+        size = spread if number % 3 else self.objective.elbow.size
+        partition = seed_partition(chunks[0], int(_SURPLUS * size) + 1, context.rng, clock)
+        partition.refine(_TRIAL_SWEEPS)
+        partition.shrink(size)
+        if len(chunks) > 1:
+            partition.refine(_MOST_SWEEPS, _SAMPLE_TOLERANCE)
+            codewords = partition.codewords
+            if len(chunks) >= _CHUNKS_FOR_MINI_BATCHES:
+                codewords = mini_batch_pass(chunks, codewords, clock)
+            partition = Partition(chunks, codewords, size, clock)
+        return self._refined(partition, size, _INITIAL_TOLERANCE, context, is_needed=number == 0)
+
+    def child(
+        self,
+        father: Individual,
+        mother: Individual | None,
+        mutate: bool,
+        context: GenerationContext,
+    ) -> Individual:
+        rng, (low, high) = context.rng, self.bounds
+        codewords, size, n_new = father.blocks, len(father.blocks), 0
+        if mother is not None:
+            codewords = _recombine(codewords, mother.blocks, rng)
+        if mutate:
+            size = min(max(size + int(3 * rng.random()) - 1, low), high)
+            n_new = 1 + int(rng.random() * max(_LEAST_ADDITIONS, size / _CODEWORDS_PER_ADDITION))
+            if len(codewords) > 1 and rng.random() < _REMOVAL_CHANCE:
+                codewords = np.delete(codewords, int(rng.random() * len(codewords)), axis=0)
+        n_new += max(0, size - len(codewords))
+
+        partition = Partition(self.objective.chunks, codewords, n_new, context.clock)
+        if n_new:
+            partition.grow(n_new, rng)
+            partition.refine(_TRIAL_SWEEPS)
+        partition.shrink(size)
+        return self._refined(partition, size, _CHILD_TOLERANCE, context, context.index == 0)
+
+    def _refined(
+        self,
+        partition: Partition,
+        size: int,
+        tolerance: float,
+        context: GenerationContext,
+        is_needed: bool,
+    ) -> Individual:
+        """At exactly `size`. One that had no time to see all rows counts only if it is needed."""
+        tolerance = max(tolerance, _CHILD_TOLERANCE / self._effort)
+        partition.refine(_MOST_SWEEPS, tolerance)
+        while (count := len(partition)) < size:
+            partition.grow(size - count, context.rng)
+            partition.refine(_MOST_SWEEPS, tolerance)
+            if len(partition) == count:
+                break
+        codewords = repeated(partition.codewords, size)
+        if not is_needed and len(partition.parts) < len(self.objective.chunks):
+            return Individual(codewords, math.inf)
+        error = partition.mean_error() * self.objective.error_unit
+        return Individual(codewords, error, score=self.penalized(error, size, context.settings))
+
+
+def _recombine(father: Array, mother: Array, rng: np.random.Generator) -> Array:
+    """The mother's codewords inside a random ball, and the father's outside it.
+
+    A good codebook is good region by region, and this leaves all but the seam as it was.
+    """
+    both = np.concatenate((mother, father))
+    gaps = both - mother[int(rng.random() * len(mother))]
+    distances = np.vecdot(gaps, gaps)
+    radius = np.sort(distances[: len(mother)])[int(len(mother) * rng.uniform(*_MOTHERS_SHARE))]
+    is_mothers = np.arange(len(both)) < len(mother)
+    return both.compress((distances <= radius) == is_mothers, axis=0)

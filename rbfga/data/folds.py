@@ -1,0 +1,53 @@
+"""Splitting training rows for cross-validation."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .rows import Batch
+
+# These trade the noise of the estimate against its time. They were tuned on validation rows of
+# the benchmark tables.
+_ENOUGH_HELD_OUT = 1500  # In all. Small tables need every fold for that, large ones only one.
+_LEAST_PARTS, _USUAL_MOST_PARTS = 5, 10
+_ROWS_PER_PART = 700
+_MOST_ROWS_PER_PART = 20_000
+_WEIGHT_BAND = 4  # Weights whose logarithms differ by less are dealt out as if equal.
+
+
+class Fold(NamedTuple):
+    training: Batch
+    held_out: Batch
+
+
+def count_parts(n_rows: int) -> int:
+    """Into how many parts the rows are dealt."""
+    usual = min(_USUAL_MOST_PARTS, n_rows // _ROWS_PER_PART)
+    return min(n_rows, max(_LEAST_PARTS, usual, n_rows // _MOST_ROWS_PER_PART))
+
+
+def count_folds(n_rows: int) -> int:
+    """How many of the parts are held out in turn."""
+    n_parts = count_parts(n_rows)
+    return min(n_parts, max(1, round(_ENOUGH_HELD_OUT * n_parts / n_rows)))
+
+
+def split(shuffled: Batch, stratify: bool) -> list[Fold]:
+    """The folds of rows in random order. With `stratify`, the targets are one-hot classes."""
+    n_rows = len(shuffled.x)
+    if n_rows == 1:
+        return [Fold(shuffled, shuffled)]
+
+    # Dealing the rows out by class, and by weight, gives each part its share of the rare ones.
+    bands = np.round(np.log(shuffled.weights) / _WEIGHT_BAND)
+    parts = np.arange(n_rows) % count_parts(n_rows)
+    if stratify or np.ptp(bands):
+        classes = shuffled.y.argmax(axis=1) if stratify else np.zeros(n_rows)
+        parts[np.lexsort((bands, classes))] = parts.copy()
+    return [
+        Fold(
+            Batch(*(column[parts != part] for column in shuffled)),
+            Batch(*(column[parts == part] for column in shuffled)),
+        )
+        for part in range(count_folds(n_rows))
+    ]

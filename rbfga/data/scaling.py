@@ -1,0 +1,87 @@
+"""Between the user's units and those of a search."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from rbfga.kernels import Array
+
+from .rows import Batch, Rows
+
+# A column whose spread is this small a share of its mean varies by rounding alone, as 0.3 and
+# 0.1 + 0.2 do. It is 64 times float64's precision, to allow for errors that have added up.
+ROUNDING = 2.0**-46
+
+
+class Scaling(NamedTuple):
+    """A search sees (value − offset) / scale, column by column.
+
+    A scale of 0 marks a column with nothing to learn: it always comes back as its offset.
+    """
+
+    offset: Array
+    scale: Array
+
+    @classmethod
+    def identity(cls, n_columns: int) -> Self:
+        return cls(np.zeros(n_columns), np.ones(n_columns))
+
+    @property
+    def divisor(self) -> Array:
+        return np.where(self.scale > 0, self.scale, 1.0)
+
+    def apply(self, values: Array) -> Array:
+        scaled: Array = np.subtract(values, self.offset)
+        scaled /= self.divisor
+        return scaled
+
+    def invert(self, scaled: Array) -> Array:
+        values: Array = scaled * self.scale + self.offset
+        return values
+
+    def inverse(self) -> Self:
+        """The scaling whose `invert` is this one's `apply`."""
+        return type(self)(-self.offset / self.divisor, 1 / self.divisor)
+
+
+class Moments(NamedTuple):
+    """Weighted means and variances. The variance of a constant column is exactly 0."""
+
+    means: Array
+    variances: Array
+
+    @classmethod
+    def of(cls, rows: Rows, columns: Callable[[Batch], Array]) -> Self:
+        """Of the `columns` of each batch, in two passes over the shards."""
+        origin = columns(rows.take(np.array([0])))[0]
+
+        def centred(shard: Batch) -> Array:
+            return np.asarray(np.subtract(columns(shard), origin, dtype=np.float64))
+
+        shift = sum(shard.weights / rows.n_rows @ centred(shard) for shard in rows.shards())
+        variances = np.zeros(len(origin))
+        for shard in rows.shards():
+            deviations = centred(shard)
+            deviations -= shift
+            variances += shard.weights / rows.n_rows @ np.square(deviations, out=deviations)
+        means = origin + shift
+        return cls(means, np.where(np.sqrt(variances) > ROUNDING * np.abs(means), variances, 0))
+
+    def own_scales(self) -> Scaling:
+        """Each column to a variance of 1."""
+        return Scaling(self.means, np.sqrt(self.variances))
+
+    def shared_scale(self) -> Scaling:
+        """All columns by one factor, to a mean variance of 1."""
+        return Scaling(self.means, np.full(len(self.means), np.sqrt(self.variances.mean())))
+
+
+def input_scaling(moments: Moments, standardize: bool) -> Scaling:
+    """Centred inputs, each on its own scale if `standardize`, or else all on one."""
+    if not standardize:
+        return Scaling(moments.means, moments.shared_scale().divisor)
+    # A constant column has no scale, so a value that differs later is judged by the column's size.
+    fallback = np.maximum(np.abs(moments.means), 1)
+    scale = moments.own_scales().scale
+    return Scaling(moments.means, np.where(scale > 0, scale, fallback))

@@ -1,0 +1,129 @@
+"""Columns of words or codes."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import KFold
+from sklearn.preprocessing import OneHotEncoder, TargetEncoder
+
+from rbfga.data import cells
+from rbfga.kernels import Array
+
+MOST_ONE_HOT = 50  # Without targets, further categories get no input.
+# With targets, a column of more categories becomes their mean targets, and a few common ones keep
+# an input of their own.
+_MOST_ONE_HOT_WITH_TARGETS = 50
+_MOST_BESIDE_MEANS = 10
+_LEAST_SHARE_BESIDE_MEANS = 0.02
+_MOST_MEANS = 8  # Of the targets, or of the commonest classes.
+_CROSS_FITTING_FOLDS = 5
+
+_EMPTY = ""  # The category of empty cells.
+_LOST_BY_PANDAS = "NA", "None"  # Real categories that `read_csv` turns into NaN.
+
+
+@dataclass(frozen=True)
+class CategoryColumn:
+    """An input for each of `categories`, then one for each target that `means` holds."""
+
+    name: str
+    position: int
+    categories: list[str]
+    means: dict[str, list[float]] = field(default_factory=dict)  # Shrunk towards the overall ones.
+    overall_means: dict[str, float] = field(default_factory=dict)  # By the target's name.
+
+    @classmethod
+    def fit(
+        cls, name: str, position: int, words: pd.Series, targets: pd.DataFrame | None
+    ) -> tuple[Self, Array]:
+        """The column, and its training inputs."""
+        words = words.map(cells.spellings(words)).fillna(_EMPTY).astype(object)
+        counts = words.value_counts()
+        counts = counts[sorted(counts.index, key=_order)]
+        if targets is None or len(counts) <= _MOST_ONE_HOT_WITH_TARGETS:
+            column = cls(name, position, sorted(counts.nlargest(MOST_ONE_HOT).index, key=_order))
+            return column, column._inputs(words)
+
+        common = counts[counts >= _LEAST_SHARE_BESIDE_MEANS * len(words)]
+        categories = sorted(common.nlargest(_MOST_BESIDE_MEANS).index, key=_order)
+        # A training row's mean comes from other rows, or it would give its own target away.
+        folds = KFold(_CROSS_FITTING_FOLDS, shuffle=True, random_state=0)
+        codes, distinct = pd.factorize(words)
+        encoders, cross_fitted = {}, []
+        for target in targets.columns[:_MOST_MEANS]:
+            encoders[target] = TargetEncoder(target_type="continuous", cv=folds)
+            encoders[target].set_output(transform="default")
+            cross_fitted.append(encoders[target].fit_transform(codes[:, None], targets[target]))
+        means = np.column_stack([encoder.encodings_[0] for encoder in encoders.values()])
+        column = cls(
+            name,
+            position,
+            categories,
+            dict(zip(distinct, means.tolist(), strict=True)),
+            {target: float(encoder.target_mean_) for target, encoder in encoders.items()},
+        )
+        return column, np.hstack((column._one_hot(distinct)[codes], *cross_fitted))
+
+    @property
+    def input_names(self) -> list[str]:
+        return [
+            *(f"{self.name}={word}" for word in self.categories),
+            *(f"{self.name}: mean {target}" for target in self.overall_means),
+        ]
+
+    def encode(self, column: pd.Series, is_from_file: bool) -> Array:
+        known = {*self.categories, *self.means}
+        has_numbers = column.dtype.kind in "iuf" and column.notna().any()
+        if has_numbers and not any(cells.form(word) == "number" for word in known):
+            raise ValueError(f"column {self.name!r} holds numbers, but the model learnt words")
+        lost = [] if is_from_file or _EMPTY in known else [*known.intersection(_LOST_BY_PANDAS)]
+        learnt = word_finder(known)
+        codes, distinct = pd.factorize(column)
+        words = [*(learnt(cells.spell(cell)) for cell in distinct), min(lost, default=_EMPTY)]
+        if lost and (codes < 0).any():
+            cells.note(f"column {self.name!r}: took NaN for the category {min(lost)!r}")
+        return self._inputs(pd.Series(np.array(words, object)[codes], dtype=object))
+
+    def _inputs(self, words: pd.Series) -> Array:
+        codes, distinct = pd.factorize(words)
+        one_hot = self._one_hot(distinct)
+        is_known = one_hot.any(axis=1) | distinct.isin(self.means)
+        if count := (~is_known[codes]).sum():
+            cells.note(f"rare or new words count as no category: {self.name!r} ({count})")
+        means = [self.means.get(word, [*self.overall_means.values()]) for word in distinct]
+        return np.asarray(np.hstack((one_hot, means))[codes])
+
+    def _one_hot(self, words: pd.Index) -> Array:
+        if not self.categories:
+            return np.empty((len(words), 0))
+        encoder = OneHotEncoder(
+            categories=[self.categories], handle_unknown="ignore", sparse_output=False
+        ).set_output(transform="default")
+        return np.asarray(encoder.fit_transform(words.to_numpy(object)[:, None]))
+
+
+def word_finder(known: Collection[str]) -> Callable[[str], str]:
+    """A function that gives the known word for another spelling of it, or else the spelling."""
+    by_key = {_loose_key(word): word for word in sorted(known)}
+
+    def find(word: str) -> str:
+        if word in known:
+            return word
+        return by_key.get(_loose_key(word), _EMPTY if word.casefold() in cells.MISSING else word)
+
+    return find
+
+
+def _order(word: str) -> tuple[str, str]:
+    return cells.key(word), word
+
+
+def _loose_key(word: str) -> str:
+    """The same for a code and for the number that a reader may have made of it: 02134 and 2134."""
+    try:
+        return word.lstrip("0") if word.isdigit() and int(word) else cells.spell(float(word))
+    except ValueError:
+        return cells.key(word)

@@ -1,0 +1,285 @@
+"""What the network regressor and classifier share."""
+
+import warnings
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from rbfga._utils.checks import check_choice
+from rbfga.data.rows import ArrayRows
+from rbfga.data.table import Table
+from rbfga.evolution import Individual, Population, Result
+from rbfga.kernels import Array
+from rbfga.kernels.threads import limit_threads
+from rbfga.network.algebra import take_units
+from rbfga.network.algorithms.gradient import GradientLearning
+from rbfga.network.algorithms.hybrid import HybridNetworkProblem
+from rbfga.network.algorithms.three_step import ThreeStepLearning
+from rbfga.network.architecture import check_architecture
+from rbfga.network.genetic import NetworkProblem
+from rbfga.network.importance import mean_squared_derivatives
+from rbfga.network.losses import Loss
+from rbfga.network.model import Network
+from rbfga.network.norms import NORMS
+from rbfga.network.objective import NetworkObjective
+
+from . import version_1
+from .base import BaseModel, column_attributes
+from .docstrings import documented
+from .model_file import checked
+from .preparation import TrainingSet, prepare, target_names
+from .quantizer import VectorQuantizer
+from .search import Search
+
+_Method = HybridNetworkProblem | NetworkProblem | ThreeStepLearning | GradientLearning
+_PARTS = "centers", "widths", "weights", "precisions", "intercept", "linear_coef"
+
+
+class _Fitted(NamedTuple):
+    network: Network
+    norm: (
+        str  # In the units of the search: standardising makes a round unit diagonal in the user's.
+    )
+    error: float
+    importances: Array | None
+
+
+def _part(name: str) -> Any:
+    def read(self: "NetworkModel") -> Array:
+        values: Array = getattr(self.network_, name).view()
+        values.flags.writeable = False
+        return values
+
+    def write(self: "NetworkModel", values: ArrayLike) -> None:
+        parts = {part: getattr(self.network_, part) for part in _PARTS}
+        self.network_ = Network.of(**{**parts, name: values})
+
+    return property(read, write, doc=f"The network's `{name}`. Assign a whole array to change it.")
+
+
+@dataclass(eq=False, repr=False)
+class NetworkModel(BaseModel):
+    n_units: int | tuple[int, int] | str = field(default="auto", metadata={"from_list": tuple})
+    _: KW_ONLY
+    norm: str = "auto"
+    standardize: bool = True
+    quantizer: str = "lloyd"
+
+    _METHODS = "hybrid", "genetic", "three_step", "gradient"
+    _TAKES_NAN = True
+
+    centers_ = _part("centers")
+    widths_ = _part("widths")
+    weights_ = _part("weights")
+    precisions_ = _part("precisions")
+    intercept_ = _part("intercept")
+    linear_coef_ = _part("linear_coef")
+
+    @property
+    def n_units_(self) -> int:
+        """The number of units."""
+        return self.network_.n_units
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each column's share of the outputs' mean squared derivatives on the training rows."""
+        check_is_fitted(self)
+        if (importances := self._importances()) is None:
+            raise AttributeError(
+                "feature_importances_ needs a fit: this network was changed by hand, or saved "
+                "before models had them"
+            )
+        return importances.copy()
+
+    @property
+    def tradeoff_(self) -> dict[str, Array]:
+        """The error of the best network of each size. The hybrid's is for unseen rows."""
+        errors = [fitted.error for fitted in self._networks.values()]
+        return {"size": np.array(list(self._networks)), "error": np.array(errors)}
+
+    def with_size(self, size: int) -> Self:
+        """Take the best network of another size.
+
+        Parameters
+        ----------
+        size : int
+            One of `tradeoff_["size"]`.
+
+        Returns
+        -------
+        estimator
+            A fitted copy with that network.
+        """
+        check_is_fitted(self)
+        check_choice("size", size, self._networks)
+        return self._variant(network_=self._networks[size].network, norm_=self._networks[size].norm)
+
+    @documented
+    def jacobian(self, X: Any) -> Array:
+        """Compute the derivative of each output with respect to each input.
+
+        Parameters
+        ----------
+        $new_X
+
+        Returns
+        -------
+        ndarray of shape (rows, outputs, inputs)
+            The inputs are those of `input_names_`.
+        """
+        with limit_threads(self.n_jobs):
+            rows = self._inputs(X)
+            return self.network_.jacobian(rows)
+
+    @documented
+    def strongest_activation(self, X: Any) -> Array:
+        """Compute each row's largest activation.
+
+        Parameters
+        ----------
+        $new_X
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Near 0, no unit speaks for the row, only the linear term.
+        """
+        with limit_threads(self.n_jobs):
+            rows = self._inputs(X)
+            return self.network_.strongest_activations(rows)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _outputs(self, X: Any) -> Array:
+        with limit_threads(self.n_jobs):
+            rows = self._inputs(X)
+            return self.network_.predict(rows)
+
+    def _importances(self) -> Array | None:
+        fitted = self._networks.get(self.n_units_)
+        is_unchanged = fitted and all(
+            np.array_equal(getattr(fitted.network, part), getattr(self.network_, part))
+            for part in ("units", "linear")
+        )
+        return fitted.importances if fitted and is_unchanged else None
+
+    # Fitting.
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_architecture(self.n_units, self.norm)
+        check_choice("standardize", self.standardize, (False, True))
+        check_choice("quantizer", self.quantizer, VectorQuantizer._METHODS)
+
+    def _prepare(
+        self, search: Search, given: Table | Array, y: Array, weights: Array, names: list[str]
+    ) -> TrainingSet:
+        if search.is_version_1:
+            return TrainingSet(*version_1.fit_encoder(given, *self._column_settings()), y, weights)
+        earlier = getattr(self, "_encoder", None) if self.warm_start else None
+        return prepare(given, y, weights, names, *self._column_settings(), earlier)
+
+    def _train(self, search: Search, data: TrainingSet, loss: Loss, **own: Any) -> None:
+        """Search for a network, and set the fitted attributes, `own` among them."""
+        usual_dtype = np.float64 if self.method == "three_step" else np.float32
+        objective = NetworkObjective(
+            ArrayRows(data.x, data.y, data.weights),
+            loss,
+            standardize=self.standardize,
+            dtype=usual_dtype if self.dtype is None else self.dtype,
+        )
+        origin = search.origin(data.x, data.y, data.weights)
+        method = self._method(objective, origin.seed)
+
+        own |= column_attributes(data.encoder, search.given.X)
+        if names := target_names(search.given.y):
+            own["target_names_"] = np.array(names)
+        search.run(
+            method,
+            origin,
+            start=lambda: self._start(method, origin.is_warm),
+            attributes=lambda result: own | self._attributes(method, data, result),
+            has_own_limits=self.method == "three_step",  # The user's are the quantizer's.
+        )
+
+    def _method(self, objective: NetworkObjective, seed: int) -> _Method:
+        if self.method == "hybrid":
+            return HybridNetworkProblem(objective, self.n_units, self.norm, seed)
+        size = self.n_units
+        if self.warm_start and size == "auto":  # On other rows, "auto" would mean another size.
+            size = getattr(self, "n_units_", size)
+        if self.method == "genetic":
+            return NetworkProblem(objective, n_units=size, norm=self.norm, device=self.device)
+        if self.method == "gradient":
+            return GradientLearning(objective, size, self.norm, self.length_penalty, seed)
+        shared = "n_islands", "migration_interval", "n_generations", "patience"
+        settings = self._ga_settings() | {name: getattr(self, name) for name in shared}
+        quantizer = VectorQuantizer(method=self.quantizer, **settings)
+        return ThreeStepLearning(objective, quantizer, size, self.norm, self.length_penalty, seed)
+
+    def _start(self, method: _Method, is_warm: bool) -> Population | None:
+        given = self.network_ if is_warm else self.init
+        if given is None:
+            return None
+        start, (low, high) = method.objective.encode(method.genome, [given]), method.bounds
+        if not low <= given.n_units <= high:
+            source = "the fitted network" if is_warm else "init"
+            raise ValueError(
+                f"{source} has {given.n_units} units, but n_units allows {low} to {high}"
+            )
+        if self.method == "genetic" and given.linear_coef.any():
+            warnings.warn(
+                "the published network has no linear term, so the start loses its own", stacklevel=2
+            )
+        return start
+
+    def _attributes(self, method: _Method, data: TrainingSet, result: Result) -> dict[str, Any]:
+        objective, encoder = method.objective, data.encoder
+
+        def decode(individual: Individual) -> _Fitted:
+            network = objective.decode(method.genome, individual)
+            if self.canonical:
+                network = take_units(network, np.lexsort(network.centers.T[::-1]))
+            by_input = mean_squared_derivatives(network, objective)
+            by_column = np.bincount(encoder.positions, by_input, len(encoder.names))
+            if not by_column.any():
+                by_column[encoder.positions] = 1
+            norm = list(NORMS)[method.genome.unpack(individual).norm]
+            return _Fitted(network, norm, individual.error, by_column / by_column.sum())
+
+        networks = {size: decode(one) for size, one in sorted(result.hall_of_fame.items())}
+        best = networks[len(result.best.blocks)]
+        return {"network_": best.network, "norm_": best.norm, "_networks": networks}
+
+    # Model files.
+
+    def _stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        networks = {f"size/{size}": fitted for size, fitted in self._networks.items()}
+        networks["network"] = _Fitted(self.network_, self.norm_, 0.0, None)
+        header: dict[str, Any] = {}
+        arrays: dict[str, Array] = {}
+        for name, (network, norm, error, importances) in networks.items():
+            header[name] = {"layout": list(NORMS)[network.norm], "norm": norm, "error": error}
+            arrays |= {f"{name}/units": network.units, f"{name}/linear": network.linear}
+            if importances is not None:
+                arrays[f"{name}/importances"] = importances
+        return {"networks": header}, arrays
+
+    def _restore(self, fitted: dict[str, Any], arrays: dict[str, Array]) -> None:
+        networks, n_inputs = {}, len(self._encoder.positions)
+        for name, about in fitted["networks"].items():
+            units = checked(arrays[f"{name}/units"], (None, None))
+            linear = checked(arrays[f"{name}/linear"], (n_inputs + 1, None))
+            network = Network(NORMS[about["layout"]], units, linear)
+            importances = arrays.get(f"{name}/importances")
+            networks[name] = _Fitted(network, about["norm"], about["error"], importances)
+        self.network_, self.norm_, *_ = networks.pop("network")
+        self._networks: dict[int, _Fitted] = {
+            fitted.network.n_units: fitted for fitted in networks.values()
+        }

@@ -1,0 +1,94 @@
+"""From what a user gives a network's `fit` to the rows that it is trained on."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rbfga.data import cells
+from rbfga.data.table import Table
+from rbfga.kernels import Array
+
+from .encoding import Encoder, fit_encoder
+from .encoding.numbers import is_fill_value
+from .outliers import wild_inputs
+
+
+class TrainingSet(NamedTuple):
+    encoder: Encoder
+    x: Array
+    y: Array  # Numbers, flat if the user's were, or one-hot classes.
+    weights: Array
+
+
+def require_targets(y: Any) -> Any:
+    if y is None:
+        raise ValueError("a network requires y to be passed, but the target y is None")
+    return y
+
+
+def count_rows(given: Table | Array, targets: Array) -> int:
+    n_rows = len(given.frame if isinstance(given, Table) else given)
+    if len(targets) != n_rows:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: {n_rows} rows and {len(targets)}"
+        )
+    return n_rows
+
+
+def prepare(
+    given: Table | Array,
+    y: Array,
+    weights: Array,
+    names: list[str],
+    ignore: Collection[str | int],
+    categorical: Collection[str | int],
+    earlier: Encoder | None,
+) -> TrainingSet:
+    """Encode the rows that count, and leave out, with a note, those that would do harm.
+
+    A warm start keeps its `earlier` encoder if a new one would give other inputs.
+    """
+    numbers = given.frame.index.to_numpy() if isinstance(given, Table) else np.arange(len(y)) + 1
+    kept: Any = weights > 0
+    for name, target in zip(names, y.reshape(len(y), -1).T, strict=True):
+        if y.dtype != bool and (is_fill := kept & is_fill_value(target)).any():
+            _note(numbers[is_fill], f"{name!r} is {target[is_fill][0]:.10g}, which stands for none")
+            kept &= ~is_fill
+    if not kept.all():
+        given = given.take(kept) if isinstance(given, Table) else given[kept]
+        y, weights, numbers = y[kept], weights[kept], numbers[kept]
+
+    encoder, x = fit_encoder(given, _targets_to_average(y, names), ignore, categorical)
+    if earlier and earlier.input_names != encoder.input_names:
+        encoder, x = earlier, earlier.transform(given, "the model to start from")
+    if not encoder.is_plain and not (kept := ~np.isnan(x).any(axis=1)).all():
+        x, y, weights, numbers = x[kept], y[kept], weights[kept], numbers[kept]
+
+    kept = np.ones(len(x), bool)
+    for j, rows in wild_inputs(x, y.reshape(len(y), -1)).items():
+        name = encoder.input_names[j]
+        _note(numbers[rows], f"{name!r} is {x[rows[0], j]:.6g}, far beyond all its other values")
+        kept[rows] = False
+    if not kept.all():
+        x, y, weights = x[kept], y[kept], weights[kept]
+    return TrainingSet(encoder, x, y, weights)
+
+
+def target_names(y: Any) -> list[str]:
+    """The names that a series or a frame of targets has, if any."""
+    names: list[Any] = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+    return names if all(isinstance(name, str) and name for name in names) else []
+
+
+def _targets_to_average(y: Array, names: list[str]) -> pd.DataFrame:
+    """The commonest classes first, and without the last, which the others imply."""
+    targets = pd.DataFrame(y.reshape(len(y), -1), columns=names, copy=False)
+    if y.dtype != bool:
+        return targets
+    return targets.iloc[:, np.argsort(-y.sum(axis=0), kind="stable")[: max(1, len(names) - 1)]]
+
+
+def _note(rows: Array, cause: str) -> None:
+    cells.note(f"left out {len(rows)} rows, first row {rows[0]}: {cause}")

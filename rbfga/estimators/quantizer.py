@@ -1,0 +1,397 @@
+"""The codebook estimator."""
+
+import warnings
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.callback import with_callbacks
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from rbfga._utils.checks import check_choice, float_array, length_bounds, sample_weights
+from rbfga._utils.files import PathLike
+from rbfga._utils.memory import check_memory
+from rbfga.codebook.algorithms.exact import ExactCodebook, distinct_rows, repeated
+from rbfga.codebook.algorithms.hybrid import HybridCodebookProblem, sufficient_dtype
+from rbfga.codebook.algorithms.kohonen import KohonenLearning
+from rbfga.codebook.algorithms.lloyd import Lloyd
+from rbfga.codebook.genetic import CodebookProblem
+from rbfga.codebook.objective import CodebookObjective
+from rbfga.data.rows import ArrayRows, Rows
+from rbfga.data.scaling import ROUNDING, Scaling
+from rbfga.evolution import Population, Result
+from rbfga.evolution.clock import Clock
+from rbfga.kernels import Array
+from rbfga.kernels.nearest import distances, nearest
+from rbfga.kernels.threads import limit_threads
+
+from . import version_1
+from .base import BaseModel, column_attributes
+from .callbacks import Given
+from .docstrings import documented
+from .encoding import Encoder, fit_encoder
+from .encoding.encoder import read_rows
+from .encoding.numbers import NumberColumn
+from .model_file import checked
+from .search import Method, Search, searching
+
+
+class _Fitted(NamedTuple):
+    codewords: Array
+    inertia: float
+
+
+@documented
+@dataclass(eq=False, repr=False)
+class VectorQuantizer(
+    ClassNamePrefixFeaturesOutMixin,  # type: ignore[misc]
+    TransformerMixin,  # type: ignore[misc]
+    ClusterMixin,  # type: ignore[misc]
+    BaseModel,
+):
+    """Finds the codebook of least squared error, as `KMeans` tries to.
+
+    Parameters
+    ----------
+    n_clusters : int or (int, int), default=8
+        The number of codewords, or the bounds within which to choose it.
+    method : {"hybrid", "genetic", "lloyd", "kohonen"}, default="hybrid"
+        The hybrid GA, the published GA, or one of the two classical methods.
+    standardize : bool, default=False
+        Whether distances, and so errors, count each column of numbers in its standard deviations.
+        Codewords are in the user's units either way.
+    init : array-like of shape (codewords, inputs), optional
+        A codebook to start from.
+    $shared_parameters
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (codewords, inputs)
+        The codewords. For a category's input, they hold its share of their rows.
+    labels_ : ndarray of shape (rows,)
+        The nearest codeword of each training row.
+    inertia_ : float
+        The weighted sum of squared distances to the nearest codewords.
+    n_clusters_ : int
+        The size that was chosen.
+    $shared_attributes
+
+    Examples
+    --------
+    >>> from rbfga import VectorQuantizer
+    >>> model = VectorQuantizer(2, canonical=True, random_state=0).fit([[0], [1], [10], [11]])
+    >>> model.cluster_centers_.tolist(), model.predict([[9]]).tolist()
+    ([[0.5], [10.5]], [1])
+    """
+
+    n_clusters: int | tuple[int, int] = field(default=8, metadata={"from_list": tuple})
+    _: KW_ONLY
+    standardize: bool = False
+
+    _METHODS = "hybrid", "genetic", "lloyd", "kohonen"
+    _TAKES_NAN = False
+
+    @with_callbacks  # type: ignore[untyped-decorator]
+    @documented
+    def fit(
+        self,
+        X: Any,
+        y: None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        checkpoint: PathLike | None = None,
+        client: Any = None,
+    ) -> Self:
+        """Find a codebook.
+
+        Parameters
+        ----------
+        $X
+            Dates are left out, and an empty number gets its column's median.
+        y : None
+            Ignored.
+        $sample_weight
+        $run_parameters
+
+        Returns
+        -------
+        self
+        """
+        with searching(self, Given(X, None, sample_weight), checkpoint, client) as search:
+            encoder, inputs = self._encode(search, X)
+            weights = sample_weights(sample_weight, len(inputs))
+            scaling = _standardization(encoder, inputs, weights) if self.standardize else None
+            points = _scaled(inputs, scaling)
+            objective, method = self._method(ArrayRows(points, sample_weight=weights), search)
+            origin = search.origin(points, weights)
+            own = {"_scaling": scaling, **column_attributes(encoder, X)}
+            search.run(
+                method,
+                origin,
+                start=lambda: self._start(objective, scaling, origin.is_warm),
+                attributes=lambda result: (
+                    own | self._attributes(objective, scaling, points, weights, result)
+                ),
+                reserved_seconds=0 if self.max_time is None else _labelling_time(objective),
+            )
+        return self
+
+    @property
+    def n_clusters_(self) -> int:
+        """The number of codewords."""
+        return len(self.cluster_centers_)
+
+    @property
+    def tradeoff_(self) -> dict[str, Array]:
+        """The least inertia met at each size."""
+        errors = [fitted.inertia for fitted in self._codebooks.values()]
+        return {"size": np.array(list(self._codebooks)), "error": np.array(errors)}
+
+    def with_size(self, size: int) -> Self:
+        """Take the best codebook of another size.
+
+        Parameters
+        ----------
+        size : int
+            One of `tradeoff_["size"]`.
+
+        Returns
+        -------
+        VectorQuantizer
+            A fitted copy with that codebook, and without `labels_`.
+        """
+        check_is_fitted(self)
+        check_choice("size", size, self._codebooks)
+        codewords, inertia = self._codebooks[size]
+        other = self._variant(cluster_centers_=codewords.copy(), inertia_=inertia)
+        other.__dict__.pop("labels_", None)
+        return other
+
+    @documented
+    def predict(self, X: Any) -> Array:
+        """Find each row's nearest codeword.
+
+        Parameters
+        ----------
+        $new_X
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The labels, which count the codewords from 0.
+        """
+        with limit_threads(self.n_jobs):
+            return self._labels(self._inputs(X))
+
+    @documented
+    def transform(self, X: Any) -> Array:
+        """Measure the distance from each row to each codeword.
+
+        Parameters
+        ----------
+        $new_X
+
+        Returns
+        -------
+        ndarray of shape (rows, codewords)
+        """
+        with limit_threads(self.n_jobs):
+            return distances(*self._comparable(self._inputs(X)))
+
+    @documented
+    def score(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> float:
+        """Compute minus the inertia, so that higher is better.
+
+        Parameters
+        ----------
+        $new_X
+        y : None
+            Ignored.
+        $sample_weight
+
+        Returns
+        -------
+        float
+        """
+        with limit_threads(self.n_jobs):
+            points, codewords = self._comparable(self._inputs(X))
+            errors, weights = np.empty(len(points)), sample_weights(sample_weight, len(points))
+            nearest(points, codewords, errors)
+        return -float((errors * weights).sum())
+
+    def decode(self, labels: ArrayLike) -> Array:
+        """Look up the codeword of each label.
+
+        Parameters
+        ----------
+        labels : array-like of int
+            As `predict` gives them.
+
+        Returns
+        -------
+        ndarray of shape (*labels.shape, inputs)
+        """
+        check_is_fitted(self)
+        labels = np.asarray(labels)
+        if labels.dtype.kind not in "iu" or ((labels < 0) | (labels >= self.n_clusters_)).any():
+            raise ValueError(f"labels must be whole numbers from 0 to {self.n_clusters_ - 1}")
+        return self._codewords().take(labels, axis=0)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_clusters_
+
+    def _codewords(self) -> Array:
+        codewords = np.asarray(self.cluster_centers_, np.float64)  # Users may have replaced them.
+        if codewords.shape[1:] != self._encoder.positions.shape or not len(codewords):
+            raise ValueError(f"cluster_centers_ must have {len(self._encoder.positions)} columns")
+        return codewords
+
+    def _labels(self, inputs: Array) -> Array:
+        return nearest(*self._comparable(inputs))
+
+    def _comparable(self, inputs: Array) -> tuple[Array, Array]:
+        """The rows and the codewords, in the units that distances are measured in."""
+        return _scaled(inputs, self._scaling), _scaled(self._codewords(), self._scaling)
+
+    # Fitting.
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        length_bounds("n_clusters", self.n_clusters)
+        check_choice("standardize", self.standardize, (False, True))
+
+    def _encode(self, search: Search, X: Any) -> tuple[Encoder, Array]:
+        given, columns = read_rows(X, takes_nan=False), self._column_settings()
+        if search.is_version_1:
+            return version_1.fit_encoder(given, *columns)
+        encoder, inputs = fit_encoder(given, None, *columns)
+        earlier = getattr(self, "_encoder", None) if self.warm_start else None
+        if earlier and earlier.input_names != encoder.input_names:
+            return earlier, self._inputs(X)
+        return encoder, inputs
+
+    def _method(self, rows: Rows, search: Search) -> tuple[CodebookObjective, Method]:
+        low, high = length_bounds("n_clusters", self.n_clusters)
+        check_memory(f"a codebook of {low:,}", 64 * low * rows.n_inputs)
+        distinct = distinct_rows(rows.shards(), at_most=high)
+        if distinct is not None and len(distinct) <= low:
+            if len(distinct) < low:
+                message = f"X has only {len(distinct)} distinct rows for {low} codewords"
+                warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            objective = CodebookObjective(rows, low, np.float64, Scaling.identity(rows.n_inputs))
+            return objective, ExactCodebook(distinct, low)
+
+        dtype = self.dtype
+        if dtype is None:
+            dtype = {"hybrid": sufficient_dtype(rows), "genetic": np.float32}.get(
+                self.method, np.float64
+            )
+        objective = CodebookObjective(
+            rows, (low, high if distinct is None else len(distinct)), dtype
+        )
+        if self.method == "hybrid":
+            return objective, HybridCodebookProblem(objective)
+        if self.method == "genetic":
+            return objective, CodebookProblem(objective, device=self.device)
+        algorithm = Lloyd if self.method == "lloyd" else KohonenLearning
+        return objective, algorithm(objective, self.length_penalty)
+
+    def _start(
+        self, objective: CodebookObjective, scaling: Scaling | None, is_warm: bool
+    ) -> Population | None:
+        given = self.cluster_centers_ if is_warm else self.init
+        if given is None:
+            return None
+        if isinstance(given, str):
+            raise ValueError(f"init must be an array of codewords or None, not {given!r}")
+        codewords = float_array(given, "init")
+        if not objective.bounds[0] <= len(codewords) <= objective.bounds[1]:
+            source = "the fitted codebook" if is_warm else "init"
+            raise ValueError(
+                f"{source} has {len(codewords)} codewords, but n_clusters={self.n_clusters}"
+            )
+        return objective.encode([_scaled(codewords, scaling)])
+
+    def _attributes(
+        self,
+        objective: CodebookObjective,
+        scaling: Scaling | None,
+        points: Array,
+        weights: Array,
+        result: Result,
+    ) -> dict[str, Any]:
+        codebooks = {}
+        for size, individual in sorted(result.hall_of_fame.items()):
+            codewords = objective.decode(individual.blocks)
+            if self.canonical:
+                codewords = codewords[np.lexsort(codewords.T[::-1])]
+            inertia = individual.error * objective.data.rows.total_weight
+            codebooks[size] = _Fitted(scaling.invert(codewords) if scaling else codewords, inertia)
+
+        codewords, errors = codebooks[len(result.best.blocks)].codewords, np.empty(len(points))
+        labels = nearest(points, _scaled(codewords, scaling), errors)
+        inertia = float(errors[weights > 0] @ weights[weights > 0])
+        codebooks[len(codewords)] = _Fitted(codewords, inertia)
+        return {
+            "cluster_centers_": codewords.copy(),
+            "labels_": labels,
+            "inertia_": inertia,
+            "_codebooks": codebooks,
+        }
+
+    # Model files.
+
+    def _stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        arrays = {f"codebook/{size}": fitted.codewords for size, fitted in self._codebooks.items()}
+        arrays["cluster_centers"] = self._codewords()
+        if self._scaling:
+            arrays["scaling"] = np.array(self._scaling)
+        if hasattr(self, "labels_"):
+            arrays["labels"] = self.labels_.astype(np.min_scalar_type(self.labels_.max()))
+        tradeoff = [(size, fitted.inertia) for size, fitted in self._codebooks.items()]
+        return {"inertia": self.inertia_, "tradeoff": tradeoff}, arrays
+
+    def _restore(self, fitted: dict[str, Any], arrays: dict[str, Array]) -> None:
+        n_inputs = len(self._encoder.positions)
+        self.cluster_centers_ = checked(arrays["cluster_centers"], (None, n_inputs))
+        self.inertia_ = fitted["inertia"]
+        self._scaling = None
+        if "scaling" in arrays:
+            self._scaling = Scaling(*checked(arrays["scaling"], (2, n_inputs)))
+        if "labels" in arrays:
+            self.labels_ = arrays["labels"].astype(np.int32)
+        self._codebooks = {
+            size: _Fitted(checked(arrays[f"codebook/{size}"], (size, n_inputs)), inertia)
+            for size, inertia in fitted["tradeoff"]
+        }
+
+
+def _standardization(encoder: Encoder, inputs: Array, weights: Array) -> Scaling:
+    """Of the columns of numbers. A category's input stays 0 or 1."""
+    scaling = Scaling.identity(inputs.shape[1])
+    numeric = [column.position for column in encoder.columns if isinstance(column, NumberColumn)]
+    for j in np.flatnonzero(np.isin(encoder.positions, numeric)):
+        values = inputs[:, j].astype(np.float64)
+        scaling.offset[j] = mean = np.average(values, weights=weights)
+        deviation = np.sqrt(np.average(np.square(values - mean), weights=weights))
+        scaling.scale[j] = deviation if deviation > ROUNDING * abs(mean) else 1.0
+    return scaling
+
+
+def _scaled(values: Array, scaling: Scaling | None) -> Array:
+    if scaling and values.shape[1] != len(scaling.scale):
+        raise ValueError(f"codewords must have {len(scaling.scale)} coordinates, as the rows do")
+    return scaling.apply(values) if scaling else values
+
+
+def _labelling_time(objective: CodebookObjective) -> float:
+    """The seconds that labelling all rows will take, judged from a few of them."""
+    rows = objective.data.rows
+    some = rows.take(np.arange(min(rows.n_rows, max(2048, rows.n_rows // 50)))).x
+    codewords, clock = rows.spread(objective.bounds[1]).x.astype(np.float64), Clock()
+    nearest(some, repeated(codewords, objective.bounds[1]), np.empty(len(some)))
+    return clock.elapsed() * rows.n_rows / len(some)

@@ -1,0 +1,153 @@
+"""An estimator's settings as one call of `run`."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rbfga._utils.blas import serial_blas
+from rbfga._utils.files import PathLike
+from rbfga.evolution import (
+    Algorithm,
+    CheckpointError,
+    GeneticAlgorithm,
+    Interrupted,
+    Limits,
+    Population,
+    Problem,
+    Result,
+    run,
+)
+from rbfga.evolution.checkpoint import Checkpoint
+from rbfga.evolution.clock import Clock
+from rbfga.kernels import Array
+from rbfga.kernels.threads import limit_threads
+
+from .base import BaseModel
+from .callbacks import Given, watching
+from .resuming import Origin, Paused, SavedRun, find_origin, fingerprint, load_run
+
+_PATIENCE_WITH_TIME = 10  # Whoever gives a time wants it used, unless the search is plainly over.
+
+Method = Problem | Algorithm[Any]
+"""A GA's operators, or a whole algorithm."""
+
+
+@contextlib.contextmanager
+def searching(
+    estimator: BaseModel, given: Given, checkpoint: PathLike | None, client: Any
+) -> Iterator["Search"]:
+    """Check the settings, start the clock, and set the threads for the whole of a fit."""
+    estimator._check_settings()
+    with limit_threads(estimator.n_jobs), serial_blas():
+        clock = Clock(estimator.max_time)
+        yield Search(estimator, given, clock, checkpoint, SavedRun.peek(checkpoint), client)
+
+
+@dataclass(frozen=True)
+class Search:
+    estimator: BaseModel
+    given: Given
+    clock: Clock
+    checkpoint: PathLike | None
+    saved: SavedRun | None
+    client: Any
+
+    @property
+    def is_version_1(self) -> bool:
+        """Whether the run began in a release that prepared its data in another way."""
+        return self.saved is not None and self.saved.began_in_version_1
+
+    def origin(self, *data: Array) -> Origin:
+        return find_origin(self.estimator, data, self.checkpoint is not None, self.saved)
+
+    def run(
+        self,
+        method: Method,
+        origin: Origin,
+        start: Callable[[], Population | None],
+        attributes: Callable[[Result], dict[str, Any]],
+        *,
+        has_own_limits: bool = False,
+        reserved_seconds: float = 0.0,
+    ) -> None:
+        """Run the method, and give the estimator the `attributes` of the result.
+
+        It gets them after Ctrl-C too, and if the checkpoint cannot be written.
+        """
+        estimator = self.estimator
+        algorithm, n_islands = self._algorithm(method)
+        limits = algorithm.default_limits
+        if not has_own_limits:
+            limits = self._chosen_limits(limits)
+        if origin.paused:
+            limits = _extended(limits, origin.paused)
+        checkpoint = (
+            None if self.checkpoint is None else Checkpoint(self.checkpoint, origin.identity)
+        )
+        resume = load_run(checkpoint, algorithm) if self.saved and checkpoint else origin.paused
+        initial = None if resume and resume.states else start()
+        if estimator.max_time is not None:
+            limits = replace(limits, max_time=max(self.clock.left() - reserved_seconds, 0))
+
+        def fitted(result: Result) -> dict[str, Any]:
+            return attributes(result) | {
+                "history_": result.history,
+                "n_iter_": result.generation + 1,
+            }
+
+        def keep(result: Result) -> None:
+            estimator._set_fitted(fitted(result))
+            if estimator.warm_start:
+                estimator._paused = Paused(origin.identity, fingerprint(estimator), result)
+
+        with watching(estimator, self.given, limits, fitted) as callback:
+            try:
+                result = run(
+                    algorithm,
+                    limits,
+                    seed=origin.seed,
+                    start=initial,
+                    n_islands=n_islands,
+                    migration_interval=estimator.migration_interval,
+                    checkpoint=checkpoint,
+                    resume=resume,
+                    client=self.client,
+                    callback=callback,
+                )
+            except Interrupted as interruption:
+                keep(interruption.result)
+                raise KeyboardInterrupt from None
+            except CheckpointError as error:
+                keep(error.result)
+                raise
+            keep(result)
+
+    def _algorithm(self, method: Method) -> tuple[Algorithm[Any], int]:
+        """With its number of islands. The classical methods ignore the GA's settings."""
+        if isinstance(method, Algorithm):
+            return method, 1
+        defaults, n_islands = method.default_settings, self.estimator.n_islands
+        size = max(defaults.population_size, method.least_island_size * n_islands)
+        settings = replace(defaults, **{"population_size": size, **self.estimator._ga_settings()})
+        return GeneticAlgorithm(method, settings), n_islands
+
+    def _chosen_limits(self, limits: Limits) -> Limits:
+        estimator = self.estimator
+        if estimator.max_time is not None and limits.patience is not None:
+            longer = _PATIENCE_WITH_TIME * limits.patience
+            limits = replace(limits, n_generations=sys.maxsize, patience=longer)
+        if estimator.n_generations is not None:
+            limits = replace(limits, n_generations=estimator.n_generations)
+        if not isinstance(estimator.patience, str):
+            limits = replace(limits, patience=estimator.patience)
+        return limits
+
+
+def _extended(limits: Limits, result: Result) -> Limits:
+    """The limits for running on as if from a fresh start."""
+    patience = limits.patience and limits.patience + result.idle_generations
+    return replace(
+        limits, n_generations=result.generation + limits.n_generations, patience=patience
+    )

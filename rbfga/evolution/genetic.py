@@ -1,0 +1,206 @@
+"""The one genetic algorithm: keep the elite, and let the problem breed the rest."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rbfga._utils.checks import check_integer
+from rbfga._utils.memory import check_memory
+
+from .algorithm import Algorithm, StepContext
+from .clock import Clock
+from .population import Evaluated, Population
+from .problem import GenerationContext, Problem
+from .selection import elite, elite_size, selector
+from .settings import Limits, Settings
+
+_MIGRANT_FRACTION = 0.02
+# Parents, children and a batch's temporaries, as measured by `bench.scale`.
+_POPULATION_ARRAYS = 2.5
+_BYTES_PER_INDIVIDUAL = 80
+
+
+@dataclass(frozen=True)
+class Generation(Evaluated):
+    """The state of a genetic algorithm.
+
+    Parameters
+    ----------
+    population : Population
+        The individuals, the elite first.
+    errors, scores : ndarray of shape (size,)
+        Their errors, and those with the length penalty.
+    index : int
+        The number of the generation, from 0.
+    evaluations : int
+        How many of its individuals are new, and so were scored.
+    """
+
+    index: int
+    evaluations: int
+
+
+class GeneticAlgorithm(Algorithm[Generation]):
+    """A generational GA with an elite.
+
+    Parameters
+    ----------
+    problem : Problem
+        The operators and the error.
+    settings : Settings, optional
+        By default, the problem's own.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rbfga.codebook.genetic import CodebookProblem
+    >>> from rbfga.evolution import GeneticAlgorithm, Limits, run
+    >>> problem = CodebookProblem(np.array([[0.0], [2.0], [10.0], [12.0]]), n_clusters=2)
+    >>> result = run(GeneticAlgorithm(problem), Limits(n_generations=50), n_islands=2)
+    >>> round(result.best.error, 2)
+    1.0
+    """
+
+    state_type = Generation
+
+    def __init__(self, problem: Problem, settings: Settings | None = None) -> None:
+        self.problem, self.settings = problem, settings or problem.default_settings
+        self.migration_interval = problem.migration_interval
+        _check_memory(problem, int(self.settings.population_size))
+
+    @property
+    def default_limits(self) -> Limits:
+        return self.problem.default_limits
+
+    def start(self, initial: Population | None, context: StepContext) -> Generation:
+        size, turn, adopted = self._island_size(context), self._for_operators(context), None
+        if initial is not None:
+            if len(initial) > size:
+                raise ValueError(
+                    f"the start has {len(initial)} individuals; population_size is {size}"
+                )
+            adopted = self.problem.adopt(self.problem.conform(initial), turn)
+        first = self._fill(size, adopted, lambda count: self.problem.populate(count, turn), turn)
+        return _generation(first, context.index, n_inherited=0)
+
+    def step(self, state: Generation, context: StepContext) -> Generation:
+        size, turn = self._island_size(context), self._for_operators(context)
+        n_elite = elite_size(size, self.settings.elite_fraction)
+        best = elite(state.scores, n_elite, self.problem.distinct_elite)
+        select = selector(state.scores, self.settings)
+
+        def breed(count: int) -> Evaluated:
+            return self.problem.breed(state.population, select, count, turn)
+
+        following = self._fill(size, state.take(best), breed, turn)
+        return _generation(following, context.index, n_inherited=len(best))
+
+    def report(self, state: Generation) -> Evaluated:
+        return state
+
+    def count_evaluations(self, state: Generation) -> int:
+        return state.evaluations
+
+    def migrate(self, states: list[Generation]) -> list[Generation]:
+        # The islands form a ring, and copies of each one's best replace the next one's worst.
+        smallest = min(len(island.population) for island in states)
+        count = min(max(1, round(_MIGRANT_FRACTION * smallest)), smallest - 1)
+        ranks = [np.argsort(island.scores, kind="stable") for island in states]
+        migrants = [island.take(rank[:count]) for island, rank in zip(states, ranks, strict=True)]
+        for number, (island, rank) in enumerate(zip(states, ranks, strict=True)):
+            island.put(rank[len(rank) - count :], migrants[number - 1])
+        return states
+
+    def check(self, state: Generation) -> None:
+        self.problem.conform(state.population)  # Kernels trust the lengths.
+
+    def _island_size(self, context: StepContext) -> int:
+        check_integer("population_size", self.settings.population_size, 2 * context.n_islands)
+        size, extra = divmod(self.settings.population_size, context.n_islands)
+        return size + (context.island < extra)
+
+    def _for_operators(self, context: StepContext) -> GenerationContext:
+        return GenerationContext(context.index, self.settings, context.rng, context.clock)
+
+    def _fill(
+        self,
+        size: int,
+        given: Evaluated | None,
+        make: Callable[[int], Evaluated],
+        context: GenerationContext,
+    ) -> Evaluated:
+        """The given individuals, then batches of new ones while there is room and time."""
+        island, filled = _blank(self.problem, size), 0
+        if given is not None:
+            filled = len(given.population)
+            island.put(slice(filled), given)
+        while filled < size:
+            wanted = min(self.problem.batch_size, size - filled)
+            batch = make(wanted)
+            island.put(slice(filled, filled + len(batch.population)), batch)
+            filled += len(batch.population)
+            if len(batch.population) < wanted or context.clock.expired():
+                return island.take(slice(filled))
+        return island
+
+
+def evolve(
+    problem: Problem,
+    settings: Settings | None = None,
+    *,
+    seed: int = 0,
+    start: Population | None = None,
+) -> Iterator[Generation]:
+    """Step through a genetic algorithm by hand. For limits, islands or checkpoints, use `run`.
+
+    Parameters
+    ----------
+    problem : Problem
+        The operators and the error.
+    settings : Settings, optional
+        By default, the problem's own.
+    seed : int, default=0
+        The same seed gives the same generations, here and in `run`.
+    start : Population, optional
+        Individuals to include in generation 0.
+
+    Returns
+    -------
+    iterator of Generation
+        From generation 0, without end.
+    """
+    algorithm, clock = GeneticAlgorithm(problem, settings), Clock()
+    contexts = (StepContext._keyed(seed, index, clock, 0, 1) for index in itertools.count())
+
+    def generations() -> Iterator[Generation]:
+        generation = algorithm.start(start, next(contexts))
+        while True:
+            yield generation
+            generation = algorithm.step(generation, next(contexts))
+
+    return generations()
+
+
+def _generation(island: Evaluated, index: int, n_inherited: int) -> Generation:
+    if island.scores.min() == np.inf:
+        raise ValueError(f"no individual of generation {index} has a finite error")
+    n_new = len(island.population) - n_inherited
+    return Generation(island.population, island.errors, island.scores, index, n_new)
+
+
+def _blank(problem: Problem, size: int) -> Evaluated:
+    blocks = np.empty((size, problem.bounds[1], problem.n_genes), problem.dtype)
+    population = Population(blocks, np.zeros(size, np.int64), np.zeros((size, problem.n_traits)))
+    return Evaluated(population, np.zeros(size), np.zeros(size))
+
+
+def _check_memory(problem: Problem, size: int) -> None:
+    length = problem.bounds[1]
+    genome = length * problem.n_genes * problem.dtype.itemsize + 8 * problem.n_traits
+    needed = size * int(_POPULATION_ARRAYS * genome + _BYTES_PER_INDIVIDUAL)
+    check_memory(
+        f"a population of {size:,}, of up to {length:,} blocks of {problem.n_genes:,} genes each,",
+        needed + problem.working_bytes,
+    )

@@ -1,0 +1,1 @@
+"""The methods of training a network, besides the published GA."""

@@ -1,0 +1,187 @@
+"""The hybrid's operators, and how much work it gives a table."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rbfga.data.folds import count_folds
+from rbfga.evolution import GenerationContext, Individual, Limits, Settings
+from rbfga.evolution.memetic import MemeticProblem
+from rbfga.kernels.units import DIAGONAL, FULL
+from rbfga.network.algebra import round_units, total, with_norm
+from rbfga.network.architecture import UnitCount, choose_bounds, choose_norm, nearest_rung
+from rbfga.network.least_squares import check_solvable
+from rbfga.network.model import Network
+from rbfga.network.norms import shape_genes
+from rbfga.network.objective import NetworkObjective
+
+from . import hyperparameters
+from .cross_validation import CrossValidator, Validated
+from .genome import FoldGenome, FoldModels
+from .hyperparameters import Hyperparameters
+from .presets import preset
+
+# What "auto" allows.
+_MOST_FULL_INPUTS = 32
+_MOST_UNITS = 256
+_ROWS_PER_UNIT = 6
+_LEAST_INITIAL_UNITS = 3
+
+# Training gets these steps and multiply-adds a sample on a small table, and more as rows grow.
+_SMALL_TABLE = 1500
+_STEPS, _MOST_STEPS_FACTOR = 1000, 16
+_WORK, _WORK_EXPONENT = 6000, 0.7
+_EXPONENTIAL_WORK, _WORK_PER_OUTPUT = 12, 1.5  # Of a unit, besides its shape genes.
+_LEAST_FULL_SIZE = 16
+
+_RESTART_CHANCE = 0.15  # New units shed the overfitting of a long descent.
+_RESTART_LOG_NARROWNESS = -0.7, 1.0
+_GROWTH_LOG_NARROWNESS = -0.5, 1.0
+
+# How low the error can go is not known beforehand, so size is priced as a share of it: twice the
+# units must save 0.7 % of the squared error, or 2 % of the log loss.
+_REGRESSION_SIZE_EXPONENT, _CLASSIFICATION_SIZE_EXPONENT = 0.01, 0.03
+_LEAST_UNIT_PRICE = 2e-7  # Near float32's precision, where more units could only fit rounding.
+
+
+class HybridNetworkProblem(MemeticProblem):
+    """An error is the cross-validated SSE or log loss, scaled up to all rows.
+
+    `seed` deals the rows into folds.
+    """
+
+    dtype = np.dtype(np.float64)  # Of the blocks, which then round nothing.
+    n_pilots = 2
+    migration_interval = 2
+
+    def __init__(
+        self,
+        objective: NetworkObjective,
+        n_units: UnitCount = "auto",
+        norm: str = "auto",
+        seed: int = 0,
+    ) -> None:
+        rows = objective.data.rows
+        self.objective, self.seed = objective, seed
+        n, m = rows.n_inputs, rows.n_outputs
+        richest = choose_norm(norm, auto=FULL if n <= _MOST_FULL_INPUTS else DIAGONAL)
+        self.genome = FoldGenome(n, m, count_folds(rows.n_rows), richest, norm != "auto")
+        self.n_genes, self.n_traits = self.genome.n_genes, self.genome.n_traits
+
+        growth = max(1, rows.n_rows / _SMALL_TABLE)
+        unit_work = shape_genes(richest, n) + _EXPONENTIAL_WORK + _WORK_PER_OUTPUT * m
+        self._steps = round(_STEPS * min(_MOST_STEPS_FACTOR, growth**0.5))
+        self._full_size = float(
+            max(_WORK * growth**_WORK_EXPONENT / unit_work, _LEAST_FULL_SIZE, m)
+        )
+        supported = min(rows.n_rows / _ROWS_PER_UNIT, self._full_size)
+        self._most_units = nearest_rung((1, _MOST_UNITS), supported)
+        self.bounds = choose_bounds(n_units, auto=(1, self._most_units))
+        check_solvable(2 * self.bounds[1], n)
+
+    @cached_property
+    def validator(self) -> CrossValidator:
+        return CrossValidator(self.objective, self.seed, self._steps, self._full_size)
+
+    @property
+    def default_settings(self) -> Settings:
+        return Settings(
+            population_size=8,
+            elite_fraction=0.5,
+            selection="tournament",
+            crossover_rate=0.6,
+            mutation_rate=0.8,
+        )
+
+    @property
+    def default_limits(self) -> Limits:
+        return Limits(n_generations=7, patience=5, tolerance=1e-3)
+
+    def initial(
+        self, number: int, best_pilot: Individual | None, context: GenerationContext
+    ) -> Individual:
+        is_classification = self.objective.loss.is_classification
+        chosen = preset(number, is_classification, context.rng)
+        wanted = max(chosen.size_share * self._most_units, _LEAST_INITIAL_UNITS)
+        if is_classification:
+            wanted = max(wanted, self.genome.n_outputs / 2)
+        norm, size = self.genome.allowed_norm(chosen.norm), nearest_rung(self.bounds, wanted)
+        networks = [self._random(norm, size, chosen.narrowness, context)] * (
+            self.genome.n_folds + 1
+        )
+        rival = best_pilot and self.genome.unpack_models(best_pilot)
+        validated = self.validator.cross_validate(
+            networks, chosen.regularization, context, rival, is_needed=number == 0
+        )
+        return self._individual(validated, context.settings)
+
+    def rank_pilot(self, pilot: Individual) -> float:
+        return self.genome.unpack_models(pilot).losses[-1] if pilot.error < math.inf else math.inf
+
+    def child(
+        self,
+        father: Individual,
+        mother: Individual | None,
+        mutate: bool,
+        context: GenerationContext,
+    ) -> Individual:
+        rng = context.rng
+        parents = [self.genome.unpack_models(one) for one in (father, mother) if one is not None]
+        parents.sort(key=lambda parent: parent.losses[-1])
+        wanted = hyperparameters.blend([parent.hyperparameters for parent in parents], rng)
+        if mutate:
+            wanted = hyperparameters.mutate(wanted, rng)
+        norm, size = self.genome.allowed_norm(wanted.norm), nearest_rung(self.bounds, wanted.size)
+
+        if mutate and rng.random() < _RESTART_CHANCE:
+            narrowness = math.exp(rng.uniform(*_RESTART_LOG_NARROWNESS))
+            networks = [self._random(norm, size, narrowness, context)] * (self.genome.n_folds + 1)
+        else:
+            networks = self._inherited(parents, wanted._replace(norm=norm, size=size), context)
+        validated = self.validator.cross_validate(
+            networks, wanted.regularization, context, parents[0], is_needed=context.index == 0
+        )
+        return self._individual(validated, context.settings)
+
+    def penalized(self, errors: Any, lengths: Any, settings: Settings) -> Any:
+        if settings.length_penalty is not None or self.bounds[0] == self.bounds[1]:
+            return super().penalized(errors, lengths, settings)
+        exponent = _REGRESSION_SIZE_EXPONENT
+        if self.objective.loss.is_classification:
+            exponent = _CLASSIFICATION_SIZE_EXPONENT
+        return (errors + _LEAST_UNIT_PRICE * self.objective.loss_unit * lengths) * lengths**exponent
+
+    def _random(
+        self, norm: int, size: int, narrowness: float, context: GenerationContext
+    ) -> Network:
+        centres = self.objective.data.draw_points(context.rng, size)
+        width = self.genome.n_inputs**0.5 / narrowness
+        return round_units(norm, centres, width, self.genome.n_outputs)
+
+    def _inherited(
+        self, parents: list[FoldModels], wanted: Hyperparameters, context: GenerationContext
+    ) -> list[Network]:
+        """Fold by fold, the mean of the parents' networks, grown or pruned to size."""
+        networks = [
+            total([with_norm(network, wanted.norm) for network in same_fold], 1 / len(parents))
+            for same_fold in zip(*(parent.networks for parent in parents), strict=True)
+        ]
+        lacking = wanted.size - networks[0].n_units
+        if lacking > 0:
+            narrowness = math.exp(context.rng.uniform(*_GROWTH_LOG_NARROWNESS))
+            extra = self._random(wanted.norm, lacking, narrowness, context)
+            return [total([network, extra]) for network in networks]
+        if lacking < 0:
+            return self.validator.pruned(networks, wanted.size, wanted.regularization)
+        return networks
+
+    def _individual(self, validated: Validated | None, settings: Settings) -> Individual:
+        if validated is None:
+            blocks = np.zeros((self.bounds[0], self.n_genes))
+            return Individual(blocks, math.inf, np.zeros(self.n_traits))
+        models, error = validated
+        loss = models.losses[-1] * self.objective.loss_unit
+        score = self.penalized(loss, models.hyperparameters.size, settings)
+        return self.genome.pack_models(models)._replace(error=error, score=score)

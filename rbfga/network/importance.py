@@ -1,0 +1,27 @@
+"""How much a network depends on each of its inputs."""
+
+import numpy as np
+
+from rbfga.kernels import Array
+
+from .model import Network
+from .objective import NetworkObjective
+
+# A mean of this many squares is good to a few percent. Wide networks get fewer rows.
+_MOST_ROWS, _LEAST_ROWS = 512, 16
+_MOST_DERIVATIVES = 2**20
+
+
+def mean_squared_derivatives(network: Network, objective: NetworkObjective) -> Array:
+    """For each input, over a sample of the rows, in standard deviations of inputs and targets."""
+    data, deviations = objective.data, np.sqrt(objective.input_variances)
+    affordable = _MOST_DERIVATIVES // (network.n_inputs * network.n_outputs)
+    n_rows = min(max(affordable, _LEAST_ROWS), _MOST_ROWS)
+    if data.rows.n_rows <= n_rows:
+        sample = data.rows.spread(n_rows)
+        weights = sample.weights
+    else:  # Random rows, since evenly spaced ones could fall in step with a grid.
+        sample = data.rows.take(data.rows.draw(np.random.default_rng(0), n_rows))
+        weights = np.ones(n_rows)
+    slopes = network.jacobian(sample.x) * deviations / data.targets.divisor[:, None]
+    return np.average(np.square(slopes).sum(axis=1), axis=0, weights=weights)

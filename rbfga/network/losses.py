@@ -1,0 +1,111 @@
+"""What training minimises. A new loss is a class here, and a function in `kernels/losses.py`."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+from rbfga.data.rows import Batch, Rows
+from rbfga.data.scaling import Moments, Scaling
+from rbfga.kernels import Array
+from rbfga.kernels.losses import CROSS_ENTROPY, SQUARED_ERROR
+
+from .algebra import multiplied
+from .model import Network
+
+_CALIBRATION_ROWS = 10_000  # Enough to fit one factor.
+_LOG_FACTORS = -5, 6  # From all but uniform to all but certain.
+
+
+class Measure(NamedTuple):
+    losses: Array  # The weighted mean loss of each output.
+    factor: float = 1.0  # What the outputs must be multiplied by to have these losses.
+
+
+class Loss(ABC):
+    code: int  # The kernels' name for it.
+    is_quadratic: bool  # Whether least squares on the targets minimises it.
+    is_classification = False  # Whether the targets are one-hot classes.
+
+    @abstractmethod
+    def target_scaling(self, rows: Rows) -> Scaling:
+        """From the user's targets to those that training sees."""
+
+    @abstractmethod
+    def measure(self, outputs: Array, truth: Batch) -> Measure:
+        """The loss of outputs for scaled rows."""
+
+    def finished(self, network: Network, rows: Rows) -> Network:
+        """A trained network in the user's units, as the user is to get it."""
+        return network
+
+    def unfinished(self, network: Network, rows: Rows) -> Network:
+        """The reverse of `finished`, for a network to start from."""
+        return network
+
+
+@dataclass(frozen=True)
+class SquaredError(Loss):
+    """With a `shared_scale` it is the plain SSE, in which a target in small units hardly counts."""
+
+    shared_scale: bool = False
+
+    code = SQUARED_ERROR
+    is_quadratic = True
+
+    def target_scaling(self, rows: Rows) -> Scaling:
+        moments = Moments.of(rows, lambda batch: batch.y)
+        return moments.shared_scale() if self.shared_scale else moments.own_scales()
+
+    def measure(self, outputs: Array, truth: Batch) -> Measure:
+        return Measure(np.average(np.square(outputs - truth.y), axis=0, weights=truth.weights))
+
+
+@dataclass(frozen=True)
+class BrierScore(SquaredError):
+    """The squared error of one-hot classes. A finished network's outputs are scaled into logits."""
+
+    shared_scale: bool = True
+
+    is_classification = True
+
+    def finished(self, network: Network, rows: Rows) -> Network:
+        sample = rows.spread(_CALIBRATION_ROWS)
+        return multiplied(network, CrossEntropy().measure(network.predict(sample.x), sample).factor)
+
+    def unfinished(self, network: Network, rows: Rows) -> Network:
+        # Outputs that were fitted to one-hot targets sum to about 1.
+        mean_sum = network.predict(rows.spread(_CALIBRATION_ROWS).x).sum(axis=1).mean()
+        return multiplied(network, 1 / (mean_sum or 1))
+
+
+class CrossEntropy(Loss):
+    """The log loss of the outputs' softmax, once the best factor has calibrated them."""
+
+    code = CROSS_ENTROPY
+    is_quadratic = False
+    is_classification = True
+
+    def target_scaling(self, rows: Rows) -> Scaling:
+        return Scaling.identity(rows.n_outputs)
+
+    def measure(self, outputs: Array, truth: Batch) -> Measure:
+        if not np.isfinite(outputs).all():
+            return Measure(np.full(outputs.shape[1], np.inf))
+        # As in Platt's method, the targets are softened by one row's worth, so that outputs which
+        # separate the classes do not call for an infinite factor.
+        doubt = 1 / (len(outputs) + 2)
+        targets = truth.y * (1 - doubt) + doubt / truth.y.shape[1]
+        targets *= (truth.weights / truth.weights.sum())[:, None]
+
+        def loss(log_factor: float) -> float:
+            return -float(np.vdot(targets, log_softmax(np.exp(log_factor) * outputs, axis=1)))
+
+        best = minimize_scalar(loss, bounds=_LOG_FACTORS, options={"xatol": 0.01})
+        # All outputs are on one scale, so how the loss is shared among them does not matter.
+        return Measure(
+            np.full(outputs.shape[1], best.fun / outputs.shape[1]), float(np.exp(best.x))
+        )

@@ -1,0 +1,72 @@
+"""What a network is trained towards, and the way between a search's networks and the user's."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from rbfga._utils.checks import check_choice, float_dtype
+from rbfga.data.rows import Rows
+from rbfga.data.scaling import Moments, input_scaling
+from rbfga.data.training import TrainingData
+from rbfga.evolution import Individual, Population
+from rbfga.kernels import Array
+
+from .algebra import unscaled
+from .losses import Loss
+from .model import Network
+
+
+class Genome(Protocol):
+    """A method's own way of holding a network, in the units of the search, as an individual."""
+
+    def pack(self, network: Network) -> Individual: ...
+
+    def unpack(self, individual: Individual) -> Network: ...
+
+
+class NetworkObjective:
+    """A loss on training rows. The search sees centred inputs, and targets as the loss scales them.
+
+    `loss_unit` turns a mean loss there into a sum over the weighted rows, of the size of the
+    user's errors.
+    """
+
+    def __init__(
+        self, rows: Rows, loss: Loss, *, standardize: bool = True, dtype: Any = np.float32
+    ) -> None:
+        check_choice("standardize", standardize, (False, True))
+        moments = Moments.of(rows, lambda batch: batch.x)
+        self.input_variances = moments.variances
+        inputs, targets = input_scaling(moments, standardize), loss.target_scaling(rows)
+        self.data, self.loss = TrainingData(rows, inputs, targets, float_dtype(dtype)), loss
+        self.loss_unit = float(np.square(targets.scale).mean() or 1.0) * rows.total_weight
+
+    def error(self, losses: Array) -> float:
+        """The outputs' mean losses as one sum over the weighted rows, in the user's units."""
+        return float(losses @ np.square(self.data.targets.scale)) * self.data.rows.total_weight
+
+    def decode(self, genome: Genome, individual: Individual) -> Network:
+        """The individual as a network in the user's units."""
+        network = unscaled(genome.unpack(individual), self.data.inputs, self.data.targets)
+        return self.loss.finished(network, self.data.rows)
+
+    def encode(self, genome: Genome, networks: Sequence[Network]) -> Population:
+        """Networks in the user's units, as a population."""
+        rows, individuals = self.data.rows, []
+        scalings = self.data.inputs.inverse(), self.data.targets.inverse()
+        for network in networks:
+            if not isinstance(network, Network):
+                raise ValueError(
+                    f"init must be a Network, such as a fitted `network_`, not {network!r}"
+                )
+            if (network.n_inputs, network.n_outputs) != (rows.n_inputs, rows.n_outputs):
+                raise ValueError(
+                    f"the network must have {rows.n_inputs} inputs and {rows.n_outputs} outputs"
+                )
+            individuals.append(
+                genome.pack(unscaled(self.loss.unfinished(network, rows), *scalings))
+            )
+        return Population.of(
+            [one.blocks for one in individuals], [one.traits for one in individuals]
+        )

@@ -1,0 +1,8 @@
+"""Pictures of runs and models. They need the `plot` extra."""
+
+from .figures import save
+from .models import cells, predictions, units
+from .panels import overview
+from .runs import convergence, tradeoff
+
+__all__ = ["cells", "convergence", "overview", "predictions", "save", "tradeoff", "units"]
