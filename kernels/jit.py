@@ -1,16 +1,14 @@
 """The one compile policy, as three decorators: `inline`, `serial` and `parallel`."""
 
-import contextlib
 import functools
-import hashlib
-import re
 from collections.abc import Callable
-from pathlib import Path
 from types import FunctionType
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numba
 
+from .cache import KernelCache
+from .interrupts import defer_interrupts
 from .threads import reserve_threads
 
 P = ParamSpec("P")
@@ -24,13 +22,14 @@ _LAUNCH_WORK = 2**33  # About a fifth of a second on one core.
 def inline(function: F) -> F:
     """Compile a helper into the kernels that call it. It cannot allocate or return arrays."""
     # Without Numba's runtime, array views cost no atomic reference counts.
-    options = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
-    return cast(F, numba.njit(function, **_POLICY, **options))
+    return cast(F, _jit(function, forceinline=True, _nrt=False, no_cpython_wrapper=True))
 
 
 def serial(function: F) -> F:
     """Compile a kernel that runs on the calling thread."""
-    return cast(F, _cached(function, _cache_name(function), function.__globals__))
+    kernel = _jit(function)
+    kernel._cache = KernelCache(f"{function.__module__}.{function.__name__}", function)
+    return cast(F, kernel)
 
 
 def parallel(
@@ -42,16 +41,16 @@ def parallel(
     the same on any number of threads.
     """
     alone = serial(worker)
-    scope = {**globals(), "_worker": alone}
-    driver = _cached(_share_out, f"{_cache_name(worker)}_driver", scope, parallel=True)
+    driver = _driver(alone)
 
     @functools.wraps(worker)
     def kernel(n_tasks: int, /, *args: P.args, **kwargs: P.kwargs) -> None:
-        with reserve_threads(n_tasks) as n_threads:
-            if n_threads <= 1:
-                alone(0, n_tasks, *args, **kwargs)
-            else:
-                driver(n_threads, n_tasks, args, **kwargs)
+        if n_tasks > 1:
+            with reserve_threads() as n_threads:
+                if n_threads > 1:
+                    driver(min(n_threads, n_tasks), n_tasks, args, **kwargs)
+                    return
+        alone(0, n_tasks, *args, **kwargs)
 
     return kernel
 
@@ -71,24 +70,17 @@ def _share_out(n_threads: int, n_tasks: int, args: tuple[Any, ...]) -> None:
         _worker(n_tasks * part // n_threads, n_tasks * (part + 1) // n_threads, *args)
 
 
-def _cached(function: Any, name: str, scope: dict[str, Any], **options: bool) -> Any:
-    renamed = FunctionType(function.__code__, scope, function.__name__, function.__defaults__)
-    renamed.__qualname__ = name
-    kernel = numba.njit(renamed, **_POLICY, **options)
-    with contextlib.suppress(RuntimeError):  # No folder is writable: run uncached.
-        kernel.enable_caching()
+def _driver(worker: Any) -> Any:
+    """A kernel that shares a range of tasks out among threads, each of which calls `worker`."""
+    function = FunctionType(_share_out.__code__, {**globals(), "_worker": worker})
+    # Numba names machine code after this, and the cache brings many drivers into one process.
+    function.__qualname__ = f"{worker.__module__}.{worker.__name__}_driver"
+    kernel = _jit(function, parallel=True)
+    kernel._cache = KernelCache(function.__qualname__, worker.py_func)
     return kernel
 
 
-def _cache_name(function: Callable[..., Any]) -> str:
-    """Numba's cache overlooks changed callees and bounds checks, so the name carries both."""
-    checked = "_checked" if numba.config.BOUNDSCHECK else ""
-    return f"{function.__name__}_{_digest(Path(function.__code__.co_filename))}{checked}"
-
-
-@functools.cache
-def _digest(module: Path) -> str:
-    source = module.read_text(encoding="utf-8")
-    siblings = re.findall(r"^from \.(\w+) import", source, re.MULTILINE)
-    source += "".join(_digest(module.with_stem(name)) for name in siblings)
-    return hashlib.sha256(source.encode()).hexdigest()[:8]
+def _jit(function: Callable[..., Any], **options: bool) -> Any:
+    kernel = numba.njit(function, **_POLICY, **options)
+    kernel.compile = defer_interrupts()(kernel.compile)  # This also loads from the cache.
+    return kernel

@@ -1,28 +1,38 @@
 """How many threads a kernel gets, safely across Python threads and forks."""
 
 import contextlib
+import functools
 import os
 import threading
 from collections.abc import Iterator
 from contextvars import ContextVar
 
+import joblib
 import numba
+from numba.np.ufunc import parallel as numba_pool
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 # Numba's workqueue layer aborts on concurrent launches. Whoever finds the pool taken runs alone.
-_pool = threading.Lock()
+_pool_lock = threading.Lock()
 
 
 def thread_count() -> int:
     """The threads that a kernel called from here may use."""
-    return _limit.get() or int(numba.config.NUMBA_NUM_THREADS)
+    count = _process_threads()
+    if numba_pool._is_initialized:  # Only then can `numba.set_num_threads` have been called.
+        # The public getter and setter take a lock that forked processes share, and can die with.
+        count = min(count, numba_pool._get_num_threads())
+    return min(count, _limit.get() or count)
 
 
 @contextlib.contextmanager
 def limit_threads(n_jobs: int | None) -> Iterator[None]:
     """Cap the threads of kernels called from this thread. None changes nothing; -1 means all."""
+    if n_jobs is None:
+        yield
+        return
     available = thread_count()
-    wanted = available if n_jobs is None else n_jobs if n_jobs > 0 else available + 1 + n_jobs
+    wanted = n_jobs if n_jobs > 0 else available + 1 + n_jobs
     token = _limit.set(max(1, min(wanted, available)))
     try:
         yield
@@ -30,26 +40,47 @@ def limit_threads(n_jobs: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
-class reserve_threads:
-    """Reserve Numba's pool for one launch; entering gives the number of threads to use."""
+@contextlib.contextmanager
+def reserve_threads() -> Iterator[int]:
+    """Reserve Numba's pool for one launch, and give the number of threads that will run it."""
+    n_threads = thread_count()
+    if n_threads == 1 or not _pool_lock.acquire(blocking=False):
+        yield 1
+        return
+    try:
+        start_pool()
+        callers_count = numba_pool._get_num_threads()
+        try:
+            numba_pool._set_num_threads(n_threads)  # Or the whole pool would wake, and spin.
+            yield n_threads
+        finally:
+            numba_pool._set_num_threads(callers_count)
+    finally:
+        _pool_lock.release()
 
-    def __init__(self, n_tasks: int) -> None:
-        self._size = min(n_tasks, thread_count())
 
-    def __enter__(self) -> int:
-        self._reserved = self._size > 1 and _pool.acquire(blocking=False)
-        return self._size if self._reserved else 1
+def start_pool() -> None:
+    """Start Numba's threading layer, unless it is running."""
+    if not numba_pool._is_initialized:
+        numba.get_num_threads()
 
-    def __exit__(self, *_: object) -> None:
-        if self._reserved:
-            _pool.release()
+
+@functools.cache
+def _process_threads() -> int:
+    """NUMBA_NUM_THREADS if it is set. If not, the CPU quota or OMP_NUM_THREADS, if that is less."""
+    count = int(numba.config.NUMBA_NUM_THREADS)
+    if "NUMBA_NUM_THREADS" in os.environ:
+        return count
+    outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()  # It may be a list.
+    if outermost.isdecimal() and int(outermost) > 0:
+        count = min(count, int(outermost))
+    return min(count, int(joblib.cpu_count()))
 
 
 def _retire_pool() -> None:
     """GNU OpenMP kills a forked child that uses its parent's pool, so leave it taken for good."""
-    with contextlib.suppress(ValueError):  # The parent never started one.
-        numba.threading_layer()
-        _pool.acquire(blocking=False)
+    if numba_pool._is_initialized:
+        _pool_lock.acquire(blocking=False)
 
 
 if hasattr(os, "register_at_fork"):
