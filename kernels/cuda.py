@@ -17,6 +17,7 @@ from numba import config, cuda
 
 from . import Array, units
 from .deduplication import deduplicate
+from .interrupts import defer_interrupts
 from .jit import launches
 
 _THREADS = 128
@@ -25,6 +26,7 @@ _SPEED_UP = 100  # Over one core, at least: a launch may hold that much more wor
 _MOST_UNROLLED_INPUTS = 48
 _TABLE_BYTES = 2**25  # About what the cache of a large GPU holds.
 _FETCH_COST = 60  # Of a value from the table, in arithmetic operations.
+_NO_TABLE = np.empty(0, np.uint32), np.empty((0, 0), np.uint32)
 
 
 class CudaScorer:
@@ -51,6 +53,8 @@ class CudaScorer:
         size, n_tiles = len(blocks), self._tiles.shape[0]
         tabulate, sum_computed, sum_fetched = self._kernels
         sources, slots = _worth_tabulating(blocks, lengths)
+        if len(sources) * self._width * blocks.itemsize > _TABLE_BYTES:  # Even for one tile.
+            sources, slots = _NO_TABLE
         tile_values = len(sources) * self._width
         step = launches(n_tiles, blocks.size * self._width // _SPEED_UP)[0].stop
         step = min(step, n_tiles, max(1, _TABLE_BYTES // (1 + tile_values * blocks.itemsize)))
@@ -58,17 +62,18 @@ class CudaScorer:
 
         arrays = blocks, lengths, slots, sources, np.zeros((size, n_parts))
         blocks, lengths, slots, sources, sums = map(cuda.to_device, arrays)
-        table = cuda.device_array((step, max(1, tile_values)), blocks.dtype)
+        table = cuda.device_array((step, tile_values) if tile_values else (1, 1), blocks.dtype)
         sum_errors = (sum_fetched if tile_values else sum_computed)[(size, n_parts), _THREADS]
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*under-utilization")
             for first in range(0, n_tiles, step):
                 tiles = self._tiles, first, min(step, n_tiles - first), table
-                if tile_values:
-                    tabulate[len(sources), _THREADS](blocks, sources, *tiles)
-                else:
+                if not tile_values:
                     cuda.synchronize()  # These launches are long, and Ctrl-C is heard between them.
-                sum_errors(blocks, lengths, slots, *tiles, sums)
+                with defer_interrupts():  # The first launch compiles.
+                    if tile_values:
+                        tabulate[len(sources), _THREADS](blocks, sources, *tiles)
+                    sum_errors(blocks, lengths, slots, *tiles, sums)
         errors: Array = sums.copy_to_host().sum(axis=1)
         return errors
 
@@ -83,7 +88,7 @@ def _worth_tabulating(blocks: Array, lengths: Array) -> tuple[Array, Array]:
             own = plan.slots >= starts[0]  # Each individual's own blocks get rows of their own.
             slots = plan.slots + own * (starts[:-1, None] - starts[0]).astype(np.uint32)
             return plan.sources[0, : starts[-1]], slots
-    return np.empty(0, np.uint32), np.empty((0, 0), np.uint32)
+    return _NO_TABLE
 
 
 def _unrolled(count: int, step: Any, device: Callable[[Any], Any]) -> Any:
