@@ -48,13 +48,30 @@ def test_a_seed_repeats_and_follows_the_cpu(estimator):
     np.testing.assert_allclose(first, on_cpu, rtol=1e-9)
 
 
+@on_device
+def test_the_table_of_shared_units_keeps_to_its_limit(monkeypatch):
+    sizes, allocate = [], cuda.device_array
+
+    def measured(shape, dtype):
+        sizes.append(np.prod(shape) * np.dtype(dtype).itemsize)
+        return allocate(shape, dtype)
+
+    monkeypatch.setattr(cuda, "device_array", measured)
+    case = "cuda", np.float32, "full", 33, 3, 131, 3
+    reference.check_scorer(*case)
+    limit = sizes.pop() // 3  # Less than the table of one tile.
+    monkeypatch.setattr("rbfga.kernels.cuda._TABLE_BYTES", limit)
+    reference.check_scorer(*case)
+    assert sizes.pop() <= limit
+
+
 @without_device
 def test_in_the_simulator():
     command = [sys.executable, "-m", "pytest", "-q", __file__]
     environment = {**os.environ, "NUMBA_ENABLE_CUDASIM": "1"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
-    assert "14 passed" in done.stdout
+    assert "15 passed" in done.stdout
 
 
 @without_device
