@@ -1,10 +1,13 @@
 """Running the trials that are not done yet, and keeping each as soon as it is."""
 
+import contextlib
 import hashlib
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Generator
+from concurrent.futures import BrokenExecutor
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +22,15 @@ from rbfga.io.dataset import Dataset
 from rbfga.io.tables import write_csv
 
 from .outcome import Outcome
+from .processes import run_in_processes
 from .spec import Spec
 from .trial import Trial
 
 _TABLES = ("results", "histories")
 Jobs = dict[Path, tuple[str, Trial]]
 """The name of the data and the trial, by the file that keeps the result."""
+Rows = Generator[tuple[Path, dict[str, Any]], None, None]
+"""Each job's file and its row of results, as the runs end."""
 
 
 def run_experiment(
@@ -35,17 +41,52 @@ def run_experiment(
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> Outcome:
-    """Write results.csv and histories.csv in `folder`. Runs that it already holds are skipped.
+    """Run every setting on every data set with every seed, and keep the results in a folder.
 
-    `client` is a Dask client or a scheduler's address. With none, `n_jobs` local processes run.
+    Each run is stored as soon as it ends, and runs that the folder already holds are skipped. A
+    run that fails, or whose process is killed, is recorded in the column `failure` while the
+    others go on. It is tried again at the next call.
+
+    Parameters
+    ----------
+    spec : Spec, path or dict
+        The experiment: a `Spec`, the path of a TOML file, the name of a ready spec, or a dict with
+        such a file's keys.
+    folder : path
+        Where to write `results.csv`, `histories.csv` and, in `runs/`, a file for each run. It is
+        made if it does not exist.
+    client : distributed.Client or str, optional
+        A Dask client or a scheduler's address. By default, the runs use the local cores.
+    n_jobs : int, optional
+        How many local runs go on at a time, each in a process of its own. None and -1 mean one
+        for each core, -2 one fewer, and so on. With 1, they run in this process. It has no effect
+        on a cluster.
+    verbose : bool, default=False
+        Whether to show a progress bar, if standard error is a terminal.
+
+    Returns
+    -------
+    Outcome
+        The two tables, with methods to summarise and draw them.
+
+    Raises
+    ------
+    ValueError
+        If the spec or `n_jobs` is invalid, or `folder` is not writable or holds other tables of
+        those names.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from rbfga.experiments import run_experiment
+    >>> spec = {"seeds": 2, "data": {"sin_cos": {"rows": 50}}, "defaults": {"n_generations": 1}}
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     len(run_experiment(spec, folder, n_jobs=1).results)
+    2
     """
-    plan = (
-        spec
-        if isinstance(spec, Spec)
-        else Spec.of(spec)
-        if isinstance(spec, dict)
-        else Spec.read(spec)
-    )
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
+    plan = _as_spec(spec)
     tables = {name: Path(folder, f"{name}.csv") for name in _TABLES}
     for path in tables.values():
         if path.exists() and not Path(folder, "runs").is_dir():
@@ -70,12 +111,14 @@ def run_experiment(
 
     failures = {}
     finished = _locally(plan, jobs, n_jobs) if client is None else _on_cluster(plan, jobs, client)
-    for path, row in tqdm(finished, total=len(jobs), unit="run", leave=False, disable=not verbose):
-        if "failure" in row:  # Not kept, so that it is tried again next time.
-            failures[path] = row
-        else:
-            with atomic_write(path) as file:
-                file.write(json.dumps(row).encode())
+    disable = None if verbose else True  # None leaves the bar out unless there is a terminal.
+    with contextlib.closing(finished):
+        for path, row in tqdm(finished, total=len(jobs), unit="run", leave=False, disable=disable):
+            if "failure" in row:  # Not kept, so that it is tried again next time.
+                failures[path] = row
+            else:
+                with atomic_write(path) as file:
+                    file.write(json.dumps(row).encode())
 
     outcome = Outcome._of(
         {run: failures.get(path) or json.loads(path.read_bytes()) for run, path in files.items()}
@@ -86,6 +129,12 @@ def run_experiment(
     return outcome
 
 
+def _as_spec(spec: Spec | PathLike | dict[str, Any]) -> Spec:
+    if isinstance(spec, Spec):
+        return spec
+    return Spec.of(spec) if isinstance(spec, dict) else Spec.read(spec)
+
+
 def _digest(source: Dataset) -> str:
     digest = hashlib.sha256(repr((source.task, source.X.names, source.ignore)).encode())
     for cells in (source.X.frame, source.y):
@@ -94,20 +143,26 @@ def _digest(source: Dataset) -> str:
     return digest.hexdigest()
 
 
-def _locally(plan: Spec, jobs: Jobs, n_jobs: int | None) -> Iterator[tuple[Path, dict[str, Any]]]:
-    n_processes = max(1, min(n_jobs or joblib.cpu_count(), len(jobs)))
-    calls = (
-        joblib.delayed(_labelled)(path, trial, plan.data[data])
-        for path, (data, trial) in jobs.items()
-    )
-    yield from joblib.Parallel(n_processes, return_as="generator_unordered", batch_size=1)(calls)
+def _locally(plan: Spec, jobs: Jobs, n_jobs: int | None) -> Rows:
+    calls = {path: partial(trial.run, plan.data[data]) for path, (data, trial) in jobs.items()}
+    n_processes = joblib.effective_n_jobs(-1 if n_jobs is None else n_jobs)
+    if n_processes == 1:
+        for path, call in calls.items():
+            yield path, call()
+        return
+    with contextlib.closing(run_in_processes(calls, n_processes)) as finished:
+        for path, future in finished:
+            try:
+                row = future.result()
+            except BrokenExecutor:
+                killed = ChildProcessError(
+                    "the run's process was killed, perhaps for lack of memory"
+                )
+                row = jobs[path][1].failed(killed)
+            yield path, row
 
 
-def _labelled(path: Path, trial: Trial, source: Dataset) -> tuple[Path, dict[str, Any]]:
-    return path, trial.run(source)
-
-
-def _on_cluster(plan: Spec, jobs: Jobs, client: Any) -> Iterator[tuple[Path, dict[str, Any]]]:
+def _on_cluster(plan: Spec, jobs: Jobs, client: Any) -> Rows:
     distributed = require("distributed", "cluster")
     with connect(client) as dask, broadcast(dask, plan.data) as submit:
         paths = {submit(partial(_on_named, *job)): path for path, job in jobs.items()}
