@@ -24,7 +24,7 @@ from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 
-_MAX_BYTES = 2**28  # Several times what all the kernels of one installation take.
+_MAX_BYTES = 2**28  # About fifty times what the kernels of every method take.
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
