@@ -40,23 +40,32 @@ def limit_threads(n_jobs: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
-@contextlib.contextmanager
-def reserve_threads() -> Iterator[int]:
-    """Reserve Numba's pool for one launch, and give the number of threads that will run it."""
-    n_threads = thread_count()
-    if n_threads == 1 or not _pool_lock.acquire(blocking=False):
-        yield 1
-        return
-    try:
-        start_pool()
-        callers_count = numba_pool._get_num_threads()
+class reserve_threads:
+    """Reserve Numba's pool for one launch. Entering gives the number of threads that will run it.
+
+    A generator would be plainer, but it adds microseconds to every launch.
+    """
+
+    def __enter__(self) -> int:
+        self._count = _limit.get() or _process_threads()
+        self._reserved = self._count > 1 and _pool_lock.acquire(blocking=False)
+        if not self._reserved:
+            return 1
         try:
-            numba_pool._set_num_threads(n_threads)  # Or the whole pool would wake, and spin.
-            yield n_threads
-        finally:
-            numba_pool._set_num_threads(callers_count)
-    finally:
-        _pool_lock.release()
+            start_pool()
+            self._callers_count: int = numba_pool._get_num_threads()
+        except BaseException:
+            _pool_lock.release()
+            raise
+        if self._count < self._callers_count:
+            numba_pool._set_num_threads(self._count)  # Or the whole pool would wake, and spin.
+        return min(self._count, self._callers_count)
+
+    def __exit__(self, *_: object) -> None:
+        if self._reserved:
+            if self._count < self._callers_count:
+                numba_pool._set_num_threads(self._callers_count)
+            _pool_lock.release()
 
 
 def start_pool() -> None:
