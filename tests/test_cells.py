@@ -8,7 +8,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from rbfga.data import cells
+from rbfga.data import cells, kinds
+from rbfga.data.dates import dates
+from rbfga.data.numbers import numbers
 from rbfga.data.table import Table
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -50,8 +52,8 @@ def column(*values, dtype=object):
     ],
 )
 def test_numbers(given, decimal, values):
-    assert cells.kind(given, decimal) == "number"
-    pd.testing.assert_series_equal(cells.numbers(given, decimal), column(*values, dtype=float))
+    assert kinds.kind(given, decimal) == "number"
+    pd.testing.assert_series_equal(numbers(given, decimal), column(*values, dtype=float))
 
 
 @pytest.mark.parametrize(
@@ -81,7 +83,7 @@ def test_numbers(given, decimal, values):
     ],
 )
 def test_kinds(given, kind):
-    assert cells.kind(given, None) == kind
+    assert kinds.kind(given, None) == kind
 
 
 @pytest.mark.parametrize(
@@ -96,7 +98,7 @@ def test_kinds(given, kind):
     ],
 )
 def test_a_stray_among_numbers_is_named(given, cause):
-    for judge in cells.kind, cells.numbers:
+    for judge in kinds.kind, numbers:
         with pytest.raises(ValueError, match=f"row 2, column 'c': {cause}"):
             judge(given, None)
 
@@ -144,19 +146,39 @@ def test_case_tells_common_codes_apart_and_a_merge_is_named():
     ],
 )
 def test_dates(given, day_first):
-    times, order = cells.dates(given)
-    assert (cells.kind(given, None), order) == ("date", day_first)
+    times, order = dates(given)
+    assert (kinds.kind(given, None), order) == ("date", day_first)
     assert times.tolist() == [pd.Timestamp(2024, 5, 3), pd.Timestamp(2024, 5, 14), pd.NaT]
+
+
+@pytest.mark.parametrize(
+    ("text", "time"),
+    [
+        ("Sept. 3rd, 1999 12:30 am", "1999-09-03 00:30"),
+        ("3 MAY 70 1:05:09.5 PM", "1970-05-03 13:05:09.5"),
+        ("Fri, 03 May 2024 23:00:00 -0200", "2024-05-04 01:00"),
+        ("2024-May-03 8:00 UTC", "2024-05-03 08:00"),
+        ("May 2024", "2024-05-01"),
+    ],
+)
+def test_dates_with_month_names(text, time):
+    assert dates(column(text))[0].tolist() == [pd.Timestamp(time)]
+
+
+@pytest.mark.parametrize("text", ["31 April 2024", "3 May 2024 8:00 CST", "3 Maybe 2024"])
+def test_a_false_date_is_named(text):
+    with pytest.raises(ValueError, match=f"row 2.*'{text}' is not a date"):
+        dates(column("1 May 2024", text))
 
 
 def test_the_order_of_day_and_month_is_never_guessed_or_mixed():
     with pytest.raises(ValueError, match=r"row 2.*day or the month first"):
-        cells.dates(column("1/1/2024", "01/02/2024"))
+        dates(column("1/1/2024", "01/02/2024"))
     with pytest.raises(ValueError, match=r"row 3.*'5/13/2024' is not a date"):
-        cells.dates(column("13/5/2024", "14/5/2024", "5/13/2024"))
+        dates(column("13/5/2024", "14/5/2024", "5/13/2024"))
     for text, given, month in ("1/2/2024", True, 2), ("1/2/2024", False, 1), ("1.2.2024", False, 2):
-        assert cells.dates(column(text), given)[0][1].month == month
-    assert cells.dates(column("2/13/2024", "2024-03"), True)[0].dt.month.tolist() == [2, 3]
+        assert dates(column(text), given)[0][1].month == month
+    assert dates(column("2/13/2024", "2024-03"), True)[0].dt.month.tolist() == [2, 3]
 
 
 def test_any_frame_becomes_a_table():

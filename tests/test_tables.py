@@ -11,7 +11,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from rbfga.data import cells
+from rbfga.data import cells, kinds
+from rbfga.data.numbers import numbers
 from rbfga.io import tables
 from rbfga.io.tables import read_table, write_csv
 
@@ -36,8 +37,8 @@ def values(table):
     """Each column as a model would get it."""
     found = {}
     for name, column in table.frame.items():
-        is_number = cells.kind(column, table.decimal) == "number"
-        column = cells.numbers(column, table.decimal) if is_number else cells.words(column)
+        is_number = kinds.kind(column, table.decimal) == "number"
+        column = numbers(column, table.decimal) if is_number else cells.words(column)
         found[cells.key(name)] = [None if pd.isna(cell) else cell for cell in column]
     return found
 
@@ -117,6 +118,9 @@ def test_a_variant_reads_as_the_clean_file(variant, as_text, read):
         ("M,1 / F,3 / I,5", {"1": ["M", "F", "I"], "2": [1, 3, 5]}),
         ("M,, / F,3,4 / F,,", {"1": ["M", "F", "F"], "2": [None, 3, None], "3": [None, 4, None]}),
         ("# a b / 1 2 / 3 4", {"a": [1, 3], "b": [2, 4]}),
+        ("a,b, / 1,5 / 2,5", {"a": [1, 2], "b": [5, 5]}),
+        ("Post codes, / zip,a / 02134,1 / 10001,2", {"zip": ["02134", "10001"], "a": [1, 2]}),
+        ("0,1,2 / a,5,7 / b,6,8", {"0": ["a", "b"], "1": [5, 6], "2": [7, 8]}),
         ("x / 1,5 / 2,5", {"x": [1.5, 2.5]}),
         ('x / 1 / "" / 3', {"x": [1, None, 3]}),
         ("height cm / 150,5 / 160,5", {"height cm": [150.5, 160.5]}),
@@ -175,6 +179,29 @@ def test_a_total_is_judged_by_its_arithmetic(rows, n_totals, read):
     table, notes = read("shop,a,b / " + rows)
     assert len(table.frame) == len(rows.split(" / ")) - n_totals
     assert notes.count("the sum or the mean") == n_totals
+
+
+@pytest.mark.parametrize(
+    ("rows", "is_total"),
+    [
+        ("A,1 / B,2 / C,3 / D,6", False),
+        ("Brno,120 / Praha,340 / Zlín,215 / Ostrava,675", False),
+        ("A,1 / B,2 / C,4 / D,3.5", False),
+        ("A,1 / B,2 / Sum,3", True),
+        ("A,1 / B,2 / Average,1.5", True),
+        ("A,1 / B,2 / Yhteensä,3", True),
+        ("A,1 / B,2 / C,3 / ,6", True),
+        ("".join(f"shop {i},{i} / " for i in range(12)) + "Kokku,66", True),
+    ],
+)
+def test_one_short_column_may_add_up_by_chance(rows, is_total, read):
+    table, notes = read("shop,a / " + rows)
+    assert (len(table.frame), bool(notes)) == (len(rows.split(" / ")) - is_total, is_total)
+
+
+def test_only_leading_zeros_keep_whole_numbers_as_text(read):
+    table, _ = read("zip,id / " + "".join(f"{i:04},{i} / " for i in range(1300, 990, -1)))
+    assert (table.frame["zip"].iloc[-1], table.frame["id"].iloc[-1]) == ("0991", 991)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """A table: named columns of cells, as a file or a data frame holds them."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,6 +7,7 @@ import pandas as pd
 
 from . import cells
 from .names import position_of, unique_names
+from .numbers import decimal_evidence, spelt_samples
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Table:
         names = unique_names([cells.spell(name) if named else "" for name in frame.columns])
         frame = frame.set_axis(names, axis=1).set_axis(range(1, len(frame) + 1))
         if decimal is None:
-            shown, _ = decimal_evidence(text_samples(frame))
+            shown, _ = decimal_evidence(spelt_samples(frame))
             decimal = shown.pop() if len(shown) == 1 else None
         return cls(frame, named, decimal)
 
@@ -59,28 +58,3 @@ class Table:
         if len(rows) > len(outputs):  # Or else integers would become floats.
             outputs = outputs.astype(object)
         return outputs.set_axis(self.frame.index).reindex(rows)
-
-
-def text_samples(frame: pd.DataFrame) -> Iterator[list[object]]:
-    """The first cells of each column that may hold text, and its first with each decimal mark."""
-    for name in frame.columns[[dtype.kind in "OU" for dtype in frame.dtypes]]:
-        column = frame[name].dropna()
-        sample = column.head(cells.SAMPLE).tolist()
-        for mark in ".," if len(column) > cells.SAMPLE else "":
-            has_mark = column.astype(str).str.contains(mark, regex=False)
-            sample += column[has_mark].head(cells.SAMPLE).tolist()
-        yield sample
-
-
-def decimal_evidence(samples: Iterable[Sequence[object]]) -> tuple[set[str], dict[str, str]]:
-    """`cells.decimal_marks`, of the columns that are mostly numbers."""
-    shown = set()
-    doubtful: dict[str, str] = {}
-    for sample in samples:
-        forms = Counter(cells.form(cells.spell(cell)) for cell in sample[:50])
-        if forms["number"] + forms["measure"] > forms["word"]:
-            marks, doubts = cells.decimal_marks(sample, first_only=True)
-            shown |= marks
-            if not marks:
-                doubtful |= doubts
-    return shown, doubtful

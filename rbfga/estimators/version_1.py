@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from rbfga.data import cells
+from rbfga.data import kinds
+from rbfga.data.numbers import numbers
 from rbfga.data.table import Table
 from rbfga.evolution import Algorithm, GeneticAlgorithm
 from rbfga.kernels import Array
@@ -86,8 +87,8 @@ def fit_encoder(
         for name in frame.columns.difference(categorical):
             if is_boolean(frame[name]):
                 categorical = [*categorical, name]
-            elif cells.is_codes(frame[name]):
-                frame[name] = cells.numbers(frame[name], given.decimal)
+            elif kinds.is_codes(frame[name]):
+                frame[name] = numbers(frame[name], given.decimal)
         given = replace(given, frame=frame)
     return encoding.fit_encoder(given, None, ignore, categorical)
 

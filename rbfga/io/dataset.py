@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rbfga.data import cells
+from rbfga.data import cells, kinds
+from rbfga.data.numbers import numbers
 from rbfga.data.table import Table
 from rbfga.estimators.classifier import RBFClassifier
 from rbfga.estimators.encoding.numbers import is_fill_value
@@ -111,16 +112,16 @@ class Dataset:
 
 def _usual_task(table: Table, targets: list[str], categorical: list[str]) -> str:
     try:
-        kinds = {
-            cells.kind(table.frame[name], table.decimal)
+        found = {
+            kinds.kind(table.frame[name], table.decimal)
             for name in targets
             if name not in categorical
         }
     except ValueError as error:
         raise ValueError(f"{error}; mend it, or pass --task classification") from error
-    if not kinds or kinds - {"number", "empty"} or set(targets) & set(categorical):
+    if not found or found - {"number", "empty"} or set(targets) & set(categorical):
         return "classification"
-    values = cells.numbers(table.frame[targets[0]], table.decimal).dropna()
+    values = numbers(table.frame[targets[0]], table.decimal).dropna()
     count = values.nunique()
     if (
         len(targets) == 1
@@ -140,7 +141,7 @@ def _targets(
 ) -> pd.Series | pd.DataFrame:
     """Of the rows that have them."""
     if task == "regression":
-        y = pd.concat([cells.numbers(table.frame[name], table.decimal) for name in names], axis=1)
+        y = pd.concat([numbers(table.frame[name], table.decimal) for name in names], axis=1)
         y = y.mask(y.apply(lambda target: is_fill_value(target.to_numpy())))
     elif len(names) == 1:
         y = cells.words(table.frame[names[0]], keep_codes=names[0] in categorical).to_frame()

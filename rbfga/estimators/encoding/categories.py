@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import OneHotEncoder, TargetEncoder
 
-from rbfga.data import cells
+from rbfga.data import cells, kinds
 from rbfga.kernels import Array
 
 MOST_ONE_HOT = 50  # Without targets, further categories get no input.
@@ -77,7 +77,7 @@ class CategoryColumn:
     def encode(self, column: pd.Series, is_from_file: bool) -> Array:
         known = {*self.categories, *self.means}
         has_numbers = column.dtype.kind in "iuf" and column.notna().any()
-        if has_numbers and not any(cells.form(word) == "number" for word in known):
+        if has_numbers and not any(kinds.form(word) == "number" for word in known):
             raise ValueError(f"column {self.name!r} holds numbers, but the model learnt words")
         lost = [] if is_from_file or _EMPTY in known else [*known.intersection(_LOST_BY_PANDAS)]
         learnt = word_finder(known)

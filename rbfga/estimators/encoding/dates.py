@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rbfga.data import cells
+from rbfga.data.dates import dates
 from rbfga.kernels import Array
 
 from .numbers import deserves_indicator
@@ -87,6 +88,6 @@ class DateColumn:
 
 def _read_days(column: pd.Series, day_first: bool | None) -> tuple[Array, bool | None]:
     """Days since 1970, with NaN for the empty cells, and whether the day is written first."""
-    times, day_first = cells.dates(column, day_first)
+    times, day_first = dates(column, day_first)
     times = times.mask(times.dt.year == _NEVER).to_numpy("datetime64[us]")
     return (times - np.datetime64(0, "us")) / _DAY, day_first

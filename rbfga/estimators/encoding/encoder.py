@@ -10,7 +10,7 @@ import pandas as pd
 
 from rbfga._utils.checks import FLOATS, float_array, unmasked
 from rbfga._utils.memory import check_memory
-from rbfga.data import cells
+from rbfga.data import cells, kinds
 from rbfga.data.table import Table
 from rbfga.kernels import Array
 from rbfga.kernels.tiles import all_finite, as_rows, column_ranges
@@ -215,7 +215,7 @@ def _kind(column: pd.Series, decimal: str | None) -> str:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "text"
     try:
-        return cells.kind(column, decimal)
+        return kinds.kind(column, decimal)
     except ValueError as error:
         raise ColumnError(f"{error}; mend it, or name the column as categorical") from error
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.impute import SimpleImputer
 
-from rbfga.data import cells
+from rbfga.data import cells, kinds
+from rbfga.data.numbers import numbers
 from rbfga.kernels import Array
 
 # An indicator that is 1 in fewer rows teaches nothing, and once standardised is an outlier.
@@ -92,7 +93,7 @@ def is_boolean(column: pd.Series) -> bool:
     if column.dtype.kind != "O":
         return bool(column.dtype.kind == "b")
     spelt = {cells.key(cell) for cell in column.dropna().unique()[: cells.SAMPLE]}
-    values = {text for text in spelt if cells.form(text) != "empty"}
+    values = {text for text in spelt if kinds.form(text) != "empty"}
     return bool(values) and values <= _TRUTH.keys()
 
 
@@ -100,7 +101,7 @@ def read_numbers(column: pd.Series, decimal: str | None) -> Array:
     """As floats, with NaN for the empty cells, and 1 and 0 for true and false."""
     if column.dtype.kind == "O" and is_boolean(column):
         column = column.astype(object).map(lambda cell: _TRUTH.get(cells.key(cell), np.nan))
-    return np.asarray(cells.numbers(column, decimal).to_numpy())
+    return np.asarray(numbers(column, decimal).to_numpy())
 
 
 def deserves_indicator(is_missing: Array) -> bool:

@@ -21,7 +21,8 @@ from rbfga._utils.extras import require
 from rbfga._utils.files import PathLike
 from rbfga._utils.memory import check_memory
 from rbfga.data import cells
-from rbfga.data.table import Table, text_samples
+from rbfga.data.numbers import spelt_samples
+from rbfga.data.table import Table
 
 from .delimited import read_delimited
 from .header import Hints
@@ -64,7 +65,7 @@ def read_table(
     with blaming(path):
         if suffix in (".parquet", ".pq", ".npy"):
             table = Table.of(_read_array(path) if suffix == ".npy" else _read_parquet(path))
-            table = replace(table, decimal=decimal_mark(text_samples(table.frame), hints))
+            table = replace(table, decimal=decimal_mark(spelt_samples(table.frame), hints))
         elif suffix in (".xlsx", ".xlsm"):
             _check_unpacked_size(path)
             table = read_workbook(path, sheet, hints)

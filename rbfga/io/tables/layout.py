@@ -1,18 +1,21 @@
 """Where the table lies among the rows of a text or a sheet. Each row left out gets a note."""
 
 import itertools
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import pandas as pd
 
 from rbfga.data import cells
 from rbfga.data.names import unique_names
-from rbfga.data.table import Table, decimal_evidence
+from rbfga.data.numbers import decimal_evidence
+from rbfga.data.table import Table
 
-from .header import Columns, Hints, Row, find_header
+from .columns import Columns, Row
+from .header import Hints, find_header, names_in
 from .totals import count_totals
+
+_CUSTOMARY_MARKS = {";": ",", ",": "."}  # The decimal mark that goes with a separator.
 
 
 class Layout(NamedTuple):
@@ -22,60 +25,58 @@ class Layout(NamedTuple):
     columns: Columns
     below_header: int
     data: range
-
-
-def head(row_at: Callable[[int], Row], span: range) -> dict[int, Row]:
-    """The first rows that are not empty."""
-    return dict(itertools.islice(((i, row) for i in span if any(row := row_at(i))), cells.SAMPLE))
-
-
-def usual_width(rows: Collection[Row]) -> int:
-    counts = Counter(map(len, rows))
-    return max(counts, key=lambda width: (counts[width], width))
+    samples: dict[int, Row]  # The first cells of data in each column of numbers or dates.
 
 
 def find_layout(
     row_at: Callable[[int], Row], span: range, hints: Hints, is_spaced: bool = False
 ) -> Layout:
-    if not (numbered := head(row_at, span)):
+    filled = ((i, row) for i in span if any(row := row_at(i)))
+    if not (head := dict(itertools.islice(filled, cells.SAMPLE))):
         raise ValueError("it holds no table")
-    places, rows = list(numbered), list(numbered.values())
-    columns = Columns(rows, usual_width(rows))
-    header, header_rows = find_header(rows, columns, hints, is_spaced)
-    start = header_rows.stop
-    first = below_header = places[start - 1] + 1 if start else span.start
-    if any(header) and start < len(rows) - 1 and columns.are_units(rows[start]):
-        first, start = places[start] + 1, start + 1
-    if start == len(rows):
+    places, rows = list(head), list(head.values())
+    columns = Columns(rows)
+    header = find_header(rows, columns, hints, is_spaced)
+    n_above = header.stop
+    first = below_header = places[n_above - 1] + 1 if n_above else span.start
+    if header and n_above + 1 < len(rows) and columns.are_units(rows[n_above]):
+        first, n_above = places[n_above] + 1, n_above + 1
+    if n_above == len(rows):
         raise ValueError("it holds no rows of data")
-    stop = span.stop
-    while stop > places[start] + 1 and (
-        not any(row := row_at(stop - 1)) or columns.is_footnote(row)
-    ):
-        stop -= 1
-    for i in (*(places[i] for i in range(start) if i not in header_rows), *range(stop, span.stop)):
+    last = span[-1]
+    while last > places[n_above] and (not any(row := row_at(last)) or columns.is_footnote(row)):
+        last -= 1
+
+    above = [places[i] for i in range(n_above) if i not in header]
+    for i in (*above, *range(last + 1, span.stop)):
         if text := " ".join(dict.fromkeys(row_at(i))).strip():
             cells.note(f"left out row {i + 1}, which is not data: {text[:40]!r}")
-    return Layout(header, columns, below_header, range(first, stop))
+    names = names_in([rows[i] for i in header], columns)
+    data = range(first, last + 1)
+    even = [row for i, row in head.items() if i in data and len(row) == columns.width]
+    samples = {j: [row[j] for row in even[: columns.n_judged]] for j in columns.forms}
+    return Layout(names, columns, below_header, data, samples)
 
 
 def decimal_mark(
-    samples: Iterable[Sequence[object]], hints: Hints, separator: str = ""
+    samples: Iterable[Iterable[object]], hints: Hints, separator: str = ""
 ) -> str | None:
-    """The mark that is given, or that the columns of numbers show."""
+    """The mark that is given, or shown by the numbers, or customary, or that of the model."""
     if hints.decimal:
         return hints.decimal
     shown, doubtful = decimal_evidence(samples)
-    if separator == "," and shown and "." in doubtful:  # Quoted commas may be lists.
+    if separator == "," and shown and "." in doubtful:  # A quoted 1,3 may be a list.
         shown.add(".")
-    if len(shown) == 1 or not doubtful:
-        return shown.pop() if len(shown) == 1 else None
-    if not shown and (separator, *doubtful) in ((";", ","), (",", ".")):
-        return next(iter(doubtful))
-    if not hints.usual_decimal and (shown or "," in doubtful or separator == ";"):
-        cell = doubtful[min(doubtful)]
-        raise ValueError(f"{cell!r} may have decimals or thousands: give --decimal")
-    return hints.usual_decimal or "."
+    if len(shown) == 1:
+        return shown.pop()
+    if not doubtful:
+        return None
+    customary = _CUSTOMARY_MARKS.get(separator, hints.usual_decimal or ".")
+    if not shown and set(doubtful) == {customary}:
+        return customary
+    if hints.usual_decimal:
+        return hints.usual_decimal
+    raise ValueError(f"{doubtful[min(doubtful)]!r} may have decimals or thousands: give --decimal")
 
 
 def make_table(frame: pd.DataFrame, layout: Layout, decimal: str | None) -> Table:

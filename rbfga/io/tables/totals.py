@@ -1,53 +1,66 @@
-"""Finding the rows below a table that sum it up."""
+"""Finding the rows below a table that sum it up. The arithmetic must hold, and not by chance."""
 
 import re
 
 import numpy as np
 import pandas as pd
 
-from rbfga.data import cells
+from rbfga.data.cells import key, spell
+from rbfga.data.kinds import form
+from rbfga.data.numbers import parse_numbers
 
-# Arithmetic decides. A label like these only vouches for a match that is rounded, or may be chance.
 _LABELS = {
-    "sum": re.compile(
-        r"\b(totals?|totale|sum|summe|suma|somme|gesamt|celkem|součet|razem|итого|σ)\b"
-    ),
+    "sum": re.compile(r"\b(total[se]?|sum|summe|suma|somme|gesamt|celkem|součet|razem|итого|σ)\b"),
     "mean": re.compile(r"\b(mean|average|avg|mittelwert|moyenne|průměr|średnia|среднее)\b"),
 }
+_EXACT = 0.001  # Of the standard deviation: by chance, about one value in a thousand is so near.
+_ROUNDED = 0.05  # Likewise, under one of the labels above, which vouches for the row.
+_ROUNDED_SUM = 0.01  # Or this share of the value, as the errors of rounded terms add up.
+_MANY_ROWS = 10  # The sum of so many lies too far from them all to be one more of them.
 
 
 def count_totals(frame: pd.DataFrame, decimal: str | None) -> int:
-    """How many of the last rows hold the sums or the means of all the others."""
-    for count in range(min(2, len(frame) - 2), 0, -1):
-        if all(_is_total(frame, len(frame) - count, -i - 1, decimal) for i in range(count)):
+    """How many of the last rows hold the sums or the means of at least two others."""
+    for count in range(min(len(_LABELS), len(frame) - 2), 0, -1):
+        if all(_is_total(frame, -i - 1, len(frame) - count, decimal) for i in range(count)):
             return count
     return 0
 
 
-def _is_total(frame: pd.DataFrame, n_above: int, position: int, decimal: str | None) -> bool:
-    row = frame.iloc[position].dropna()
-    forms = {name: cells.form(cells.spell(cell)) for name, cell in row.items()}
-    labels = [name for name, form in forms.items() if form in ("word", "date")]
-    if any(
-        forms[name] == "date" or frame[name].iloc[:n_above].eq(row[name]).any() for name in labels
-    ):
-        return False  # It has a date or a category, as the others have.
-    label = cells.key(" ".join(str(row[name]) for name in labels))
-    named = [operation for operation, words in _LABELS.items() if words.search(label)]
-    if not named and (n_above < 3 or (not labels and len(row) == frame.shape[1])):
+def _is_total(frame: pd.DataFrame, position: int, n_above: int, decimal: str | None) -> bool:
+    row, above = frame.iloc[position].dropna().map(spell), frame.iloc[:n_above]
+    forms = row.map(form)
+    labels, figures = row[forms == "word"], row[forms.isin(["number", "measure"])]
+    if "date" in set(forms) or len(figures) in (0, frame.shape[1]):
         return False
-    matches = []
-    for name in [name for name, form in forms.items() if form in ("number", "measure")]:
-        try:
-            values = cells.numbers(frame[name], decimal)
-        except ValueError:
+    if any(above[name].eq(label).any() for name, label in labels.items()):
+        return False  # It has a category, as the others have.
+    named = [name for name, words in _LABELS.items() if words.search(key(" ".join(labels)))]
+
+    n_matches = 0
+    for name in figures.index:
+        values = parse_numbers(frame[name], decimal)
+        if np.isinf(values).any():
             return False
-        above, value = values.iloc[:n_above].dropna(), values.iloc[position]
-        # By chance, about one value in a thousand comes within the narrower tolerance.
-        tolerance = max(0.01 * abs(value), 0.05 * above.std()) if named else 0.001 * above.std()
-        match = {op for op in named or _LABELS if abs(above.agg(op) - value) <= tolerance}
-        is_inside = above.min() <= value <= above.max()
-        if not match and not (named and is_inside):  # A row of sums may hold a rate.
+        terms, value = values.iloc[:n_above], values.iloc[position]
+        miss = min(abs(terms.agg(operation) - value) for operation in named or _LABELS)
+        is_ordinary = terms.min() <= value <= terms.max()
+        if named and miss <= max(_ROUNDED_SUM * abs(value), _ROUNDED * terms.std()):
+            n_matches += 1
+        elif miss <= _EXACT * terms.std():  # A whole number among the others proves nothing.
+            n_matches += not (is_ordinary and value.is_integer())
+        elif not (named and is_ordinary):  # A row of sums may hold a rate.
             return False
-        matches.append(bool(match and (named or not is_inside or not np.equal(value % 1, 0))))
-    return any(matches) and (not named or 2 * sum(matches) >= len(matches))
+    if named:
+        return 2 * n_matches >= len(figures)
+    # One short column may match by chance, and so may several columns of two terms.
+    is_beyond_chance = n_above >= _MANY_ROWS or (n_matches > 1 and n_above > 2)
+    return n_matches > 0 and (is_beyond_chance or _is_odd(row.get(frame.columns[0]), above))
+
+
+def _is_odd(label: str | None, above: pd.DataFrame) -> bool:
+    """Whether a first cell is missing, or over twice as long as any of the words above it."""
+    words = [text for text in map(spell, above.iloc[:, 0].dropna()) if form(text) == "word"]
+    if label is None:
+        return len(words) == len(above)
+    return form(label) == "word" and len(label) > 2 * max(map(len, words), default=0)

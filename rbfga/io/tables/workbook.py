@@ -9,7 +9,9 @@ from rbfga._utils.extras import require
 from rbfga._utils.files import PathLike
 from rbfga._utils.memory import check_memory
 from rbfga.data import cells
-from rbfga.data.table import Table, text_samples
+from rbfga.data.kinds import form
+from rbfga.data.numbers import spelt_samples
+from rbfga.data.table import Table
 
 from .header import Hints
 from .layout import decimal_mark, find_layout, make_table
@@ -31,7 +33,7 @@ def read_workbook(path: PathLike, name: str | None, hints: Hints) -> Table:
     values = [list(map(_value, rows[i])) for i in layout.data]
     frame = pd.DataFrame(values, layout.data, range(len(layout.header)), dtype=object)
     frame = frame.dropna(how="all").infer_objects()
-    return make_table(frame, layout, decimal_mark(text_samples(frame), hints))
+    return make_table(frame, layout, decimal_mark(spelt_samples(frame), hints))
 
 
 def _choose_sheet(book: Any) -> str:
@@ -39,7 +41,7 @@ def _choose_sheet(book: Any) -> str:
 
     def merit(about: Any) -> tuple[bool, ...]:
         rows = _rows(book, about.name)[: cells.SAMPLE]
-        forms = [{cells.form(cells.spell(cell)) for cell in row} - {"empty"} for row in rows]
+        forms = [{form(cells.spell(cell)) for cell in row} - {"empty"} for row in rows]
         n_rows, n_numeric = sum(map(bool, forms)), sum("number" in row for row in forms)
         is_shown = about.visible == type(about.visible).Visible
         return n_rows > 1, is_shown, not _NOTES.fullmatch(about.name), 2 * n_numeric >= n_rows

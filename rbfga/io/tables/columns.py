@@ -1,0 +1,76 @@
+"""What a table's columns hold. A row that is not data is known by being unlike them."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+
+from rbfga.data.kinds import form
+
+Row = list[str]
+CELLS_TO_JUDGE = 1000  # So that a wide table is judged as quickly as a narrow one.
+_FEWEST_TO_JUDGE = 10  # In each column, however many there are.
+_COMMENTS = ("# ", "sep=", "```")
+_UNIT = re.compile(r"[\[(].*[\])]|(1/)?[^\d<>≤≥]+([123]\D*)?")  # [10 kg], 1/s, m2; not <5.
+_SYMBOL = re.compile(r".{1,3}|.*[^\w\s.].*")  # kg, km/h; not metres.
+
+
+def usual_width(rows: Collection[Row]) -> int:
+    counts = Counter(map(len, rows))
+    return max(counts, key=lambda width: (counts[width], width))
+
+
+class Columns:
+    """The columns of a table's first rows, less the very first, which may be the header."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.width = usual_width(rows)
+        even = [row for row in rows if len(row) == self.width]
+        self.cells = list(zip(*(even[1:] or even), strict=True))
+        self.n_judged = max(_FEWEST_TO_JUDGE, CELLS_TO_JUDGE // self.width)
+        self.forms = {}  # Of the columns of numbers or dates.
+        for j, column in enumerate(self.cells):
+            counts = Counter(map(form, column[: self.n_judged]))
+            usual = max(("number", "measure", "date"), key=counts.__getitem__)
+            if counts[usual] and counts[usual] >= counts["word"]:
+                self.forms[j] = usual
+
+    def values(self, row: Row) -> Row:
+        """The cells that are numbers or dates, as their columns are."""
+        return [cell for j, cell in enumerate(row) if form(cell) == self.forms.get(j)]
+
+    def strays(self, row: Row) -> Row:
+        """The cells that are out of place in a column of numbers or dates."""
+        typed = ((cell, self.forms[j]) for j, cell in enumerate(row) if j in self.forms)
+        return [cell for cell, usual in typed if form(cell) not in (usual, "empty")]
+
+    def is_data(self, row: Row) -> bool:
+        is_detail = row[0].endswith(":") or 2 * sum(map(bool, row)) < len(self.forms)  # Rows: 3
+        return bool(self.values(row)) and not is_detail
+
+    def are_units(self, row: Row) -> bool:
+        """Whether the words below the header are units, rather than faults in a row of data."""
+        units = set(self.strays(row))
+        if not units or self.values(row) or not all(map(_UNIT.fullmatch, units)):
+            return False
+        signs = [all(map(_SYMBOL.fullmatch, units)), len(units) > 1]
+        labels = [cell for j, cell in enumerate(row) if j not in self.forms]
+        if any(label[:1].isalnum() for label in labels):  # As a row of data would have.
+            return all(signs)
+        return any(signs) or bool(labels)
+
+    def is_remark(self, row: Row) -> bool:
+        """Whether a row above or below the table is a comment, a title or a footnote."""
+        filled = list(dict.fromkeys(filter(None, row)))  # A merged cell repeats its text.
+        if row[0].startswith(_COMMENTS) or (row[0] == "#" and len(row) != self.width):
+            return True
+        if self.width == 1 or form(filled[0]) != "word":
+            return False
+        if len(row) != self.width:  # A header may lack one name, or have a separator to spare.
+            return len(row) == 1 or len(row) < self.width - 1 or len(filled) > self.width
+        # Padded by a spreadsheet, unless it is a category followed by missing values.
+        is_prose = len(filled[0].split()) > 2 or ":" in filled[0]
+        return len(filled) == 1 and (is_prose or (bool(row[0]) and 0 in self.forms))
+
+    def is_footnote(self, row: Row) -> bool:
+        """With a number in its place, a short row is data that was cut off."""
+        return self.is_remark(row) and (row[0].startswith("#") or not self.values(row))
