@@ -122,8 +122,19 @@ def test_the_published_mutation_changes_one_block(seed, bounds, kind, canonical)
     assert changed.any()
     assert not changed[~before.is_live()].any()
     assert (changed.any(axis=2).sum(axis=1) <= 1).all()
-    assert kind or (changed.sum(axis=(1, 2)) <= 1).all()
+    assert kind or canonical or (changed.sum(axis=(1, 2)) <= 1).all()
     assert (after.blocks[after.is_live()][:, problem.genes.relative] > 0).all()
+
+
+@pytest.mark.parametrize(("canonical", "n_coordinates"), [(False, 1), (True, 4)])
+def test_only_the_canonical_mutation_moves_a_whole_codeword(canonical, n_coordinates, rng):
+    problem = CodebookProblem(rng.normal(size=(200, 4)), 5)
+    context = turn(0, canonical=canonical, mutation_rate=1)
+    before = problem.populate(2000, context).population
+    after = problem.mutate(before.take(np.arange(2000)), context)
+    counts = (before.blocks != after.blocks).sum(axis=(1, 2))
+    assert np.mean(counts == n_coordinates) > 0.97  # The others lie on the edge of the data.
+    assert not canonical or all(map(is_ordered, after))
 
 
 @given(seeds, bounds.filter(lambda pair: pair[0] < pair[1]), kinds, st.booleans())

@@ -123,3 +123,7 @@ class CodebookProblem(PublishedProblem):
         sizes = mixed_steps(rng, (count, 1))[:, 0]
         steps[np.arange(count), coordinates] = sizes * self._reach[coordinates]
         return steps
+
+    def canonical_mutation_steps(self, rng: np.random.Generator, count: int) -> Array:
+        # The canonical algorithm moves a whole codeword, where the plain one moves one coordinate.
+        return (mixed_steps(rng, (count, self.n_genes)) * self._reach).astype(np.float32)

@@ -103,6 +103,22 @@ class PublishedProblem(Problem):
         ndarray of shape (count, genes)
         """
 
+    def canonical_mutation_steps(self, rng: np.random.Generator, count: int) -> Array:
+        """Draw the canonical algorithm's changes to a block. By default, `mutation_steps`.
+
+        Parameters
+        ----------
+        rng : numpy.random.Generator
+            The source of chance.
+        count : int
+            How many.
+
+        Returns
+        -------
+        ndarray of shape (count, genes)
+        """
+        return self.mutation_steps(rng, count)
+
     @abstractmethod
     def errors(self, population: Population) -> Array:
         """Compute the error of each individual, which the GA minimises.
@@ -219,7 +235,8 @@ class PublishedProblem(Problem):
             spares = self.new_blocks(rng, len(resized))
             draws = rng.random((len(resized), 2))
             resize(len(resized), *arrays, resized, draws, spares, *self.bounds, n_key)
-        draws, steps = rng.random(len(mutants)), self._steps(len(mutants), context)
+        draw_steps = self.canonical_mutation_steps if settings.canonical else self.mutation_steps
+        draws, steps = rng.random(len(mutants)), draw_steps(rng, len(mutants))
         limits, relative = self.genes.limits, self.genes.relative
         mutate_blocks(len(mutants), *arrays, mutants, draws, steps, limits, relative, n_key)
         return children
@@ -239,9 +256,6 @@ class PublishedProblem(Problem):
         Population
         """
         return children
-
-    def _steps(self, count: int, context: GenerationContext) -> Array:
-        return self.mutation_steps(context.rng, count)
 
     def _evaluated(
         self, population: Population, errors: Array, context: GenerationContext
