@@ -25,6 +25,9 @@ def accumulate(samples: Samples, members: Members, clusters: Clusters) -> float:
     for tile in range(len(samples.x)):
         for lane in range(samples.x.shape[2]):
             label, weight = int(members.labels[tile, lane]), np.float64(samples.weights[tile, lane])
+            if masses[label] == 0 and weight > 0:  # Then equal samples give exactly their value.
+                for j in range(means.shape[1]):
+                    means[label, j] = samples.x[tile, j, lane]
             masses[label] += weight
             for j in range(means.shape[1]):
                 shifts[label, j] += weight * (samples.x[tile, j, lane] - means[label, j])

@@ -231,7 +231,8 @@ def _move(x: Array, weight: float, source: int, target: int, clusters: Clusters)
         return 0.0
     for j in range(len(x)):
         means[source, j] -= push * (x[j] - means[source, j])
-        means[target, j] += pull * (x[j] - means[target, j])
+        moved = means[target, j] + pull * (x[j] - means[target, j])
+        means[target, j] = moved if masses[target] > 0 else x[j]
     masses[source], masses[target] = rest, joined
     return float(saved - cost)
 

@@ -164,3 +164,43 @@ def test_large_data_is_searched_in_chunks():
     model = VectorQuantizer(12, n_generations=1, population_size=4, random_state=0).fit(X)
     assert model.inertia_ <= reference.codebook_sse(centres, X, np.ones(len(X)))
     assert model.history_["best_error"][-1] * len(X) == pytest.approx(model.inertia_, rel=1e-5)
+
+
+@pytest.mark.parametrize("fill", [1e20, -9999.0, 9.96921e36, -1e30, 1e100])
+@pytest.mark.parametrize("count", [1, 5, 7, 300])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fill_value_is_one_more_cluster(fill, count, seed):
+    X = np.array([0, 1, 10, 11] + [fill] * count)[:, None]
+    model = VectorQuantizer(3, random_state=seed).fit(X)
+    assert sorted(model.cluster_centers_[:, 0]) == sorted([0.5, 10.5, fill])
+    assert model.inertia_ == 1
+
+
+@pytest.mark.parametrize("share", [0.002, 0.3, 0.9])
+def test_fill_values_in_one_column_leave_the_other_clusters_alone(share):
+    X = corners()
+    filled = np.tile([1e20, 3.0], (round(len(X) * share / (1 - share)), 1))
+    expected = VectorQuantizer(5, random_state=0).fit(X).inertia_
+    model = VectorQuantizer(6, random_state=0).fit(np.vstack((X, filled)))
+    assert model.inertia_ == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("method", ["hybrid", "lloyd"])
+def test_codewords_are_float64_means(method, rng):
+    X = np.vstack((corners() / 7, [[450, 0.1]]))
+    weights = rng.uniform(0.5, 2, len(X))
+    model = VectorQuantizer(6, method=method, random_state=0).fit(X, sample_weight=weights)
+    assert model.decode(model.labels_[-1]).tolist() == [450, 0.1]
+    for label, codeword in enumerate(model.cluster_centers_):
+        own = model.labels_ == label
+        np.testing.assert_allclose(codeword, np.average(X[own], 0, weights[own]), rtol=1e-13)
+
+
+def test_standardizing_changes_distances_but_not_units():
+    X = corners()
+    plain = VectorQuantizer(5, canonical=True, random_state=0).fit(X / X.std(axis=0))
+    X = X * [1000, 0.001] + 7
+    model = VectorQuantizer(5, standardize=True, canonical=True, random_state=0).fit(X)
+    assert np.array_equal(model.predict(X), plain.labels_)
+    assert -model.score(X) == pytest.approx(plain.inertia_)
+    np.testing.assert_allclose(model.cluster_centers_, plain.cluster_centers_ * X.std(axis=0) + 7)

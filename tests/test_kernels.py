@@ -11,6 +11,7 @@ from rbfga.codebook.partition import Partition
 from rbfga.data.rows import Batch
 from rbfga.evolution.clock import Clock
 from rbfga.kernels import adam, gradient, simd
+from rbfga.kernels.centroids import add_deviations
 from rbfga.kernels.deduplication import count_distinct
 from rbfga.kernels.kohonen import pull_winners
 from rbfga.kernels.losses import CROSS_ENTROPY, SQUARED_ERROR
@@ -203,6 +204,15 @@ def test_labels_are_exact_where_float32_cannot_tell(rng):
     labels = nearest(X, codewords)
     assert (gaps[np.arange(3000), labels] <= gaps.min(axis=1) * (1 + 1e-15)).all()
     assert 7 not in labels
+
+
+def test_deviations_are_summed_by_label(rng):
+    X, weights, labels = rng.normal(size=(90, 3)), rng.random(90), rng.integers(4, size=90)
+    codewords, sums, masses = rng.normal(size=(5, 3)), np.zeros((5, 3)), np.zeros(5)
+    add_deviations(X, weights, labels, codewords, sums, masses)
+    membership = (labels == np.arange(5)[:, None]) * weights
+    np.testing.assert_allclose(masses, membership.sum(axis=1))
+    np.testing.assert_allclose(sums, membership @ (X - codewords[labels]))
 
 
 def test_kohonen_moves_the_winner(rng):

@@ -126,4 +126,4 @@ class CodebookProblem(PublishedProblem):
 
     def canonical_mutation_steps(self, rng: np.random.Generator, count: int) -> Array:
         # The canonical algorithm moves a whole codeword, where the plain one moves one coordinate.
-        return (mixed_steps(rng, (count, self.n_genes)) * self._reach).astype(np.float32)
+        return np.asarray(mixed_steps(rng, (count, self.n_genes)) * self._reach, np.float32)

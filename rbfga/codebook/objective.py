@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csc_array
 
 from rbfga._utils.checks import float_dtype, length_bounds
 from rbfga._utils.pickling import state_without_caches
@@ -14,13 +13,19 @@ from rbfga.data.rows import Rows
 from rbfga.data.scaling import Scaling
 from rbfga.data.training import TrainingData
 from rbfga.evolution import Population
+from rbfga.evolution.clock import Clock
 from rbfga.kernels import Array
+from rbfga.kernels.centroids import add_deviations
 from rbfga.kernels.nearest import nearest
+from rbfga.kernels.tiles import as_rows
 
 from .chunks import Chunks
+from .precision import centred_scaling
 from .size import Elbow, find_elbow
 
-TYPICAL_ROWS = 256  # Enough to find the middle of the data, and how densely it lies.
+# Polishing goes on until no label changes, while that takes only milliseconds.
+_MOST_POLISHING_STEPS, _POLISHING_WORK = 20, 2**25
+_TIMED_SHARE, _LEAST_TIMED_ROWS = 0.02, 2048  # Enough that starting up counts for little.
 
 
 class Assignment(NamedTuple):
@@ -28,6 +33,13 @@ class Assignment(NamedTuple):
 
     labels: Array
     errors: Array  # Weighted squared distances.
+
+
+class LloydStep(NamedTuple):
+    codewords: Array
+    error: float  # Theirs, if the rows keep their labels.
+    is_unused: Array  # Such a codeword stays where it was.
+    before: Assignment
 
 
 class CodebookObjective:
@@ -47,7 +59,7 @@ class CodebookObjective:
         scaling: Scaling | None = None,
     ) -> None:
         self.bounds = length_bounds("n_clusters", n_clusters)
-        scaling = scaling or codebook_scaling(rows)
+        scaling = scaling or centred_scaling(rows)
         self.data = TrainingData(rows, scaling, Scaling.identity(0), float_dtype(dtype))
         self.error_unit = float(scaling.scale[0] ** 2)
 
@@ -71,17 +83,37 @@ class CodebookObjective:
             errors[-1] *= shard.weights
         return Assignment(np.concatenate(labels), np.concatenate(errors))
 
-    def centroids(self, codewords: Array, labels: Array) -> tuple[Array, Array]:
-        """The float64 mean of each codeword's rows, or itself if it has none, and their weight."""
-        k, first = len(codewords), 0
-        sums, masses = np.zeros(codewords.shape), np.zeros(k)
+    def lloyd_step(self, codewords: Array) -> LloydStep:
+        """Move each codeword, in the user's units, to the float64 mean of its rows."""
+        codewords, before = np.require(codewords, np.float64, ["C", "W"]), self.assign(codewords)
+        shifts, masses, first = np.zeros(codewords.shape), np.zeros(len(codewords)), 0
         for x, _, weights in self.data.rows.shards():
-            own, first = labels[first : first + len(x)], first + len(x)
-            sums += csc_array((weights, own, np.arange(len(x) + 1)), (k, len(x))) @ x
-            masses += np.bincount(own, weights, k)
-        means, used = codewords.copy(), masses > 0
-        means[used] = sums[used] / masses[used, None]
-        return means, masses
+            labels, first = before.labels[first : first + len(x)], first + len(x)
+            add_deviations(as_rows(x), weights, labels, codewords, shifts, masses)
+        shifts[masses > 0] /= masses[masses > 0, None]
+        error = max(0.0, before.errors.sum() - masses @ np.square(shifts).sum(axis=1))
+        return LloydStep(codewords + shifts, error / self.data.rows.n_rows, masses == 0, before)
+
+    def polish(self, codewords: Array) -> tuple[Array, float]:
+        """Rid the means of a float32 search of its rounding, and give them with their error."""
+        step = self.lloyd_step(codewords)
+        for _ in range(
+            min(_MOST_POLISHING_STEPS, _POLISHING_WORK // (self.data.rows.n_rows * codewords.size))
+        ):
+            last, step = step, self.lloyd_step(step.codewords)
+            if np.array_equal(last.before.labels, step.before.labels):
+                break
+        return step.codewords, step.error
+
+    def time_assignment(self) -> float:
+        """The seconds that assigning all rows will take, judged from a few of them."""
+        rows = self.data.rows
+        count = min(rows.n_rows, max(_LEAST_TIMED_ROWS, round(_TIMED_SHARE * rows.n_rows)))
+        some = rows.take(np.arange(count)).x
+        codewords = rows.take(np.arange(self.bounds[1]) % rows.n_rows).x.astype(np.float64)
+        clock = Clock()
+        nearest(some, codewords, np.empty(count))
+        return clock.elapsed() * rows.n_rows / count
 
     @cached_property
     def chunks(self) -> Chunks:
@@ -96,11 +128,3 @@ class CodebookObjective:
     @property
     def default_penalty(self) -> float:
         return self.elbow.price * self.error_unit
-
-
-def codebook_scaling(rows: Rows) -> Scaling:
-    """From the middle of the data, by a power of two, which rounds nothing."""
-    typical = rows.spread(TYPICAL_ROWS).x.astype(np.float64)
-    offset = np.sort(typical, axis=0)[len(typical) // 2]
-    scale = 2.0 ** np.frexp(np.abs(rows.ranges - offset).max())[1]
-    return Scaling(offset, np.full(rows.n_inputs, scale))

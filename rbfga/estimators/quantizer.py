@@ -1,29 +1,23 @@
 """The codebook estimator."""
 
-import warnings
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.callback import with_callbacks
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from rbfga._utils.checks import check_choice, float_array, length_bounds, sample_weights
 from rbfga._utils.files import PathLike
-from rbfga._utils.memory import check_memory
-from rbfga.codebook.algorithms.exact import ExactCodebook, distinct_rows, repeated
-from rbfga.codebook.algorithms.hybrid import HybridCodebookProblem, sufficient_dtype
-from rbfga.codebook.algorithms.kohonen import KohonenLearning
-from rbfga.codebook.algorithms.lloyd import Lloyd
-from rbfga.codebook.genetic import CodebookProblem
+from rbfga.codebook.algorithms.hybrid import HybridCodebookProblem
+from rbfga.codebook.methods import METHODS, make_method
 from rbfga.codebook.objective import CodebookObjective
-from rbfga.data.rows import ArrayRows, Rows
-from rbfga.data.scaling import ROUNDING, Scaling
+from rbfga.data.rows import ArrayRows
+from rbfga.data.scaling import Scaling
 from rbfga.evolution import Population, Result
-from rbfga.evolution.clock import Clock
 from rbfga.kernels import Array
 from rbfga.kernels.nearest import distances, nearest
 from rbfga.kernels.threads import limit_threads
@@ -34,9 +28,11 @@ from .callbacks import Given
 from .docstrings import documented
 from .encoding import Encoder, fit_encoder
 from .encoding.encoder import read_rows
-from .encoding.numbers import NumberColumn
+from .encoding.standardization import standardization
 from .model_file import checked
-from .search import Method, Search, searching
+from .search import Search, searching
+
+_POLISHING_SHARE = 0.02  # Of `max_time`: the most that exact means may take from the search.
 
 
 class _Fitted(NamedTuple):
@@ -91,7 +87,7 @@ class VectorQuantizer(
     _: KW_ONLY
     standardize: bool = False
 
-    _METHODS = "hybrid", "genetic", "lloyd", "kohonen"
+    _METHODS = METHODS
     _TAKES_NAN = False
 
     @with_callbacks  # type: ignore[untyped-decorator]
@@ -123,19 +119,39 @@ class VectorQuantizer(
         with searching(self, Given(X, None, sample_weight), checkpoint, client) as search:
             encoder, inputs = self._encode(search, X)
             weights = sample_weights(sample_weight, len(inputs))
-            scaling = _standardization(encoder, inputs, weights) if self.standardize else None
+            scaling = standardization(encoder, inputs, weights) if self.standardize else None
             points = _scaled(inputs, scaling)
-            objective, method = self._method(ArrayRows(points, sample_weight=weights), search)
+            objective, method = make_method(
+                self.method,
+                ArrayRows(points, sample_weight=weights),
+                length_bounds("n_clusters", self.n_clusters),
+                dtype=self.dtype,
+                device=self.device,
+                length_penalty=self.length_penalty,
+                always_centre=search.is_version_1,
+            )
             origin = search.origin(points, weights)
-            own = {"_scaling": scaling, **column_attributes(encoder, X)}
+
+            # Labelling comes after the search, and polishing too, unless time is short.
+            labelling = objective.time_assignment() if self.max_time else 0.0
+            polishes = isinstance(method, HybridCodebookProblem)
+            polishes &= labelling < _POLISHING_SHARE * (self.max_time or np.inf)
+
+            def attributes(result: Result) -> dict[str, Any]:
+                codebooks = self._decode(objective, scaling, result, polishes)
+                best = codebooks[len(result.best.blocks)].codewords
+                labels, inertia = _label(points, weights, _scaled(best, scaling))
+                return column_attributes(encoder, X) | {
+                    "cluster_centers_": best.copy(),
+                    "labels_": labels,
+                    "inertia_": inertia,
+                    "_codebooks": codebooks | {len(best): _Fitted(best, inertia)},
+                    "_scaling": scaling,
+                }
+
+            start = partial(self._start, objective, scaling, origin.is_warm)
             search.run(
-                method,
-                origin,
-                start=lambda: self._start(objective, scaling, origin.is_warm),
-                attributes=lambda result: (
-                    own | self._attributes(objective, scaling, points, weights, result)
-                ),
-                reserved_seconds=0 if self.max_time is None else _labelling_time(objective),
+                method, origin, start, attributes, reserved_seconds=labelling * (1 + polishes)
             )
         return self
 
@@ -218,9 +234,7 @@ class VectorQuantizer(
         """
         with limit_threads(self.n_jobs):
             points, codewords = self._comparable(self._inputs(X))
-            errors, weights = np.empty(len(points)), sample_weights(sample_weight, len(points))
-            nearest(points, codewords, errors)
-        return -float((errors * weights).sum())
+            return -_label(points, sample_weights(sample_weight, len(points)), codewords)[1]
 
     def decode(self, labels: ArrayLike) -> Array:
         """Look up the codeword of each label.
@@ -274,32 +288,6 @@ class VectorQuantizer(
             return earlier, self._inputs(X)
         return encoder, inputs
 
-    def _method(self, rows: Rows, search: Search) -> tuple[CodebookObjective, Method]:
-        low, high = length_bounds("n_clusters", self.n_clusters)
-        check_memory(f"a codebook of {low:,}", 64 * low * rows.n_inputs)
-        distinct = distinct_rows(rows.shards(), at_most=high)
-        if distinct is not None and len(distinct) <= low:
-            if len(distinct) < low:
-                message = f"X has only {len(distinct)} distinct rows for {low} codewords"
-                warnings.warn(message, ConvergenceWarning, stacklevel=4)
-            objective = CodebookObjective(rows, low, np.float64, Scaling.identity(rows.n_inputs))
-            return objective, ExactCodebook(distinct, low)
-
-        dtype = self.dtype
-        if dtype is None:
-            dtype = {"hybrid": sufficient_dtype(rows), "genetic": np.float32}.get(
-                self.method, np.float64
-            )
-        objective = CodebookObjective(
-            rows, (low, high if distinct is None else len(distinct)), dtype
-        )
-        if self.method == "hybrid":
-            return objective, HybridCodebookProblem(objective)
-        if self.method == "genetic":
-            return objective, CodebookProblem(objective, device=self.device)
-        algorithm = Lloyd if self.method == "lloyd" else KohonenLearning
-        return objective, algorithm(objective, self.length_penalty)
-
     def _start(
         self, objective: CodebookObjective, scaling: Scaling | None, is_warm: bool
     ) -> Population | None:
@@ -316,32 +304,21 @@ class VectorQuantizer(
             )
         return objective.encode([_scaled(codewords, scaling)])
 
-    def _attributes(
-        self,
-        objective: CodebookObjective,
-        scaling: Scaling | None,
-        points: Array,
-        weights: Array,
-        result: Result,
-    ) -> dict[str, Any]:
+    def _decode(
+        self, objective: CodebookObjective, scaling: Scaling | None, result: Result, polishes: bool
+    ) -> dict[int, _Fitted]:
+        """The best codebook of each size, in the user's units."""
         codebooks = {}
         for size, individual in sorted(result.hall_of_fame.items()):
-            codewords = objective.decode(individual.blocks)
+            codewords, error = objective.decode(individual.blocks), individual.error
+            # With a time limit, only the chosen size has time set aside for it.
+            if polishes and (self.max_time is None or individual is result.best):
+                codewords, error = objective.polish(codewords)
             if self.canonical:
                 codewords = codewords[np.lexsort(codewords.T[::-1])]
-            inertia = individual.error * objective.data.rows.total_weight
+            inertia = error * objective.data.rows.total_weight
             codebooks[size] = _Fitted(scaling.invert(codewords) if scaling else codewords, inertia)
-
-        codewords, errors = codebooks[len(result.best.blocks)].codewords, np.empty(len(points))
-        labels = nearest(points, _scaled(codewords, scaling), errors)
-        inertia = float(errors[weights > 0] @ weights[weights > 0])
-        codebooks[len(codewords)] = _Fitted(codewords, inertia)
-        return {
-            "cluster_centers_": codewords.copy(),
-            "labels_": labels,
-            "inertia_": inertia,
-            "_codebooks": codebooks,
-        }
+        return codebooks
 
     # Model files.
 
@@ -370,28 +347,14 @@ class VectorQuantizer(
         }
 
 
-def _standardization(encoder: Encoder, inputs: Array, weights: Array) -> Scaling:
-    """Of the columns of numbers. A category's input stays 0 or 1."""
-    scaling = Scaling.identity(inputs.shape[1])
-    numeric = [column.position for column in encoder.columns if isinstance(column, NumberColumn)]
-    for j in np.flatnonzero(np.isin(encoder.positions, numeric)):
-        values = inputs[:, j].astype(np.float64)
-        scaling.offset[j] = mean = np.average(values, weights=weights)
-        deviation = np.sqrt(np.average(np.square(values - mean), weights=weights))
-        scaling.scale[j] = deviation if deviation > ROUNDING * abs(mean) else 1.0
-    return scaling
+def _label(points: Array, weights: Array, codewords: Array) -> tuple[Array, float]:
+    """Each row's label, and the inertia."""
+    errors = np.empty(len(points))
+    labels = nearest(points, codewords, errors)
+    return labels, float((errors * weights).sum(where=weights > 0))
 
 
 def _scaled(values: Array, scaling: Scaling | None) -> Array:
     if scaling and values.shape[1] != len(scaling.scale):
         raise ValueError(f"codewords must have {len(scaling.scale)} coordinates, as the rows do")
     return scaling.apply(values) if scaling else values
-
-
-def _labelling_time(objective: CodebookObjective) -> float:
-    """The seconds that labelling all rows will take, judged from a few of them."""
-    rows = objective.data.rows
-    some = rows.take(np.arange(min(rows.n_rows, max(2048, rows.n_rows // 50)))).x
-    codewords, clock = rows.spread(objective.bounds[1]).x.astype(np.float64), Clock()
-    nearest(some, repeated(codewords, objective.bounds[1]), np.empty(len(some)))
-    return clock.elapsed() * rows.n_rows / len(some)

@@ -5,17 +5,14 @@ other seeds than the benchmark's. `docs/benchmarks.md` lists them.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
-from rbfga.codebook.objective import TYPICAL_ROWS, CodebookObjective, codebook_scaling
+from rbfga.codebook.objective import CodebookObjective
 from rbfga.codebook.partition import Partition, mini_batch_pass, seed_partition
-from rbfga.data.rows import Rows
 from rbfga.evolution import GenerationContext, Individual, Limits, Settings
 from rbfga.evolution.memetic import MemeticProblem
 from rbfga.kernels import Array
-from rbfga.kernels.nearest import nearest
 
 from .exact import repeated
 
@@ -36,16 +33,6 @@ _MOTHERS_SHARE = 0.1, 0.65  # Of her codewords, inside the ball.
 _REMOVAL_CHANCE = 0.5  # Merging alone never tries a costly removal.
 _CODEWORDS_PER_ADDITION, _LEAST_ADDITIONS = 10, 3  # A mutation adds up to that many codewords.
 _GOLDEN = 0.618034  # Its multiples spread evenly over [0, 1).
-
-
-def sufficient_dtype(rows: Rows) -> Any:
-    """float32, unless it would blur tight clusters far apart, or lose the lightest rows."""
-    typical = codebook_scaling(rows).apply(rows.spread(TYPICAL_ROWS).x)
-    probes, errors = typical[1::2], np.empty(len(typical) // 2)
-    nearest(probes, typical[::2], errors)
-    blurred = (errors > 0) & (errors < 1e-9 * np.square(probes).sum(axis=1) + 1e-24)
-    lopsided = rows.weights.max() > 1e7 * rows.weights.min()
-    return np.float64 if lopsided or blurred.sum() > 0.05 * len(probes) else np.float32
 
 
 class HybridCodebookProblem(MemeticProblem):
@@ -139,6 +126,11 @@ class HybridCodebookProblem(MemeticProblem):
         """At exactly `size`. One that had no time to see all rows counts only if it is needed."""
         tolerance = max(tolerance, _CHILD_TOLERANCE / self._effort)
         partition.refine(_MOST_SWEEPS, tolerance)
+        if self.dtype == np.float64 and not context.clock.expired():
+            # Such data may span many orders, and a huge row that passes through a cluster leaves
+            # its rounding in the running mean. So the means are taken afresh.
+            partition = Partition(self.objective.chunks, partition.codewords, size, context.clock)
+            partition.refine(_MOST_SWEEPS, tolerance)
         while (count := len(partition)) < size:
             partition.grow(size - count, context.rng)
             partition.refine(_MOST_SWEEPS, tolerance)

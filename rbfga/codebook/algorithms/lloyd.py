@@ -1,7 +1,5 @@
 """Lloyd's algorithm."""
 
-import numpy as np
-
 from rbfga.data.rows import draw_indices
 from rbfga.evolution import Individual, Limits, StepContext
 from rbfga.kernels import Array
@@ -17,9 +15,8 @@ class Lloyd(SingleCodebookAlgorithm):
         return Limits(n_generations=300, patience=1, tolerance=1e-6)
 
     def improve(self, codewords: Array, context: StepContext) -> Individual:
-        rows, (labels, errors) = self.objective.data.rows, self.objective.assign(codewords)
-        means, masses = self.objective.centroids(codewords, labels)
-        saved = masses @ np.square(means - codewords).sum(axis=1)
-        if (unused := masses == 0).any() and errors.any():
-            means[unused] = rows.take(draw_indices(errors.cumsum(), context.rng, unused.sum())).x
-        return self.evaluated(means, max(0.0, (errors.sum() - saved) / rows.n_rows))
+        codewords, error, is_unused, before = self.objective.lloyd_step(codewords)
+        if is_unused.any() and before.errors.any():
+            worst_served = draw_indices(before.errors.cumsum(), context.rng, is_unused.sum())
+            codewords[is_unused] = self.objective.data.rows.take(worst_served).x
+        return self.evaluated(codewords, error)
