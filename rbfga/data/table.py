@@ -27,7 +27,7 @@ class Table:
         if isinstance(data, cls):
             return data
         if hasattr(data, "columns") and not isinstance(data, pd.DataFrame):
-            data = {name: data[name].to_numpy() for name in data.columns}
+            data = {name: _from_polars(data[name]) for name in data.columns}
         frame = pd.DataFrame(data)
         named = any(isinstance(name, str) for name in frame.columns)
         names = unique_names([cells.spell(name) if named else "" for name in frame.columns])
@@ -58,3 +58,12 @@ class Table:
         if len(rows) > len(outputs):  # Or else integers would become floats.
             outputs = outputs.astype(object)
         return outputs.set_axis(self.frame.index).reindex(rows)
+
+
+def _from_polars(column: Any) -> pd.Series:
+    """By way of NumPy, which needs no pyarrow but knows neither categories nor time zones."""
+    values = pd.Series(column.to_numpy())
+    if getattr(column.dtype, "time_zone", None):
+        return values.dt.tz_localize("UTC")
+    is_categorical = type(column.dtype).__name__ in ("Categorical", "Enum")
+    return values.astype("category") if is_categorical else values

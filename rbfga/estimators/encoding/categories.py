@@ -13,9 +13,9 @@ from rbfga.data import cells, kinds
 from rbfga.kernels import Array
 
 MOST_ONE_HOT = 50  # Without targets, further categories get no input.
-# With targets, a column of more categories becomes their mean targets, and a few common ones keep
-# an input of their own.
-_MOST_ONE_HOT_WITH_TARGETS = 50
+# With targets, a column of more categories, or of many thin ones, becomes their mean targets, and
+# a few common ones keep an input of their own. Chosen on validation rows of two real tables.
+_ALWAYS_ONE_HOT, _ROWS_PER_ONE_HOT = 20, 30
 _MOST_BESIDE_MEANS = 10
 _LEAST_SHARE_BESIDE_MEANS = 0.02
 _MOST_MEANS = 8  # Of the targets, or of the commonest classes.
@@ -43,7 +43,8 @@ class CategoryColumn:
         words = words.map(cells.spellings(words)).fillna(_EMPTY).astype(object)
         counts = words.value_counts()
         counts = counts[sorted(counts.index, key=_order)]
-        if targets is None or len(counts) <= _MOST_ONE_HOT_WITH_TARGETS:
+        supported = min(max(len(words) // _ROWS_PER_ONE_HOT, _ALWAYS_ONE_HOT), MOST_ONE_HOT)
+        if targets is None or len(counts) <= supported:
             column = cls(name, position, sorted(counts.nlargest(MOST_ONE_HOT).index, key=_order))
             return column, column._inputs(words)
 
@@ -54,9 +55,10 @@ class CategoryColumn:
         codes, distinct = pd.factorize(words)
         encoders, cross_fitted = {}, []
         for target in targets.columns[:_MOST_MEANS]:
+            values = targets[target].to_numpy(np.float64)
             encoders[target] = TargetEncoder(target_type="continuous", cv=folds)
             encoders[target].set_output(transform="default")
-            cross_fitted.append(encoders[target].fit_transform(codes[:, None], targets[target]))
+            cross_fitted.append(encoders[target].fit_transform(codes[:, None], values))
         means = np.column_stack([encoder.encodings_[0] for encoder in encoders.values()])
         column = cls(
             name,

@@ -1,5 +1,6 @@
 """Columns of dates and times: a trend, and the seasons that their span supports."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -17,6 +18,7 @@ _DAY = np.timedelta64(1, "D")
 _YEAR_DAYS = 365.2425
 _LEAST_CYCLES = 1.5  # With fewer, a season cannot be told from the trend.
 _NEVER = 9999  # Databases write this year for "no date".
+_ZONE = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)$")
 
 
 class Season(NamedTuple):
@@ -41,6 +43,7 @@ class DateColumn:
     seasons: list[str]
     has_indicator: bool
     day_first: bool | None
+    has_zone: bool  # If so, times are in UTC.
 
     @classmethod
     def fit(cls, name: str, position: int, column: pd.Series) -> tuple[Self, Array]:
@@ -57,7 +60,8 @@ class DateColumn:
             if np.ptp(distinct) >= _LEAST_CYCLES * season.days and step <= 0.6 * season.days
         ]
         has_indicator = deserves_indicator(np.isnan(days))
-        fitted = cls(name, position, float(np.nanmedian(days)), seasons, has_indicator, day_first)
+        median = float(np.nanmedian(days))
+        fitted = cls(name, position, median, seasons, has_indicator, day_first, _has_zone(column))
         return fitted, fitted._inputs(days)
 
     @property
@@ -69,7 +73,11 @@ class DateColumn:
         return [*names, f"{self.name} is missing"] if self.has_indicator else names
 
     def encode(self, column: pd.Series) -> Array:
-        return self._inputs(_read_days(column, self.day_first)[0])
+        days, _ = _read_days(column, self.day_first)
+        if _has_zone(column) != self.has_zone and not np.isnan(days).all():
+            had = "had a time zone, and these have none" if self.has_zone else "had no time zone"
+            raise ValueError(f"column {self.name!r}: the training times {had}")
+        return self._inputs(days)
 
     def _inputs(self, days: Array) -> Array:
         is_missing = np.isnan(days)
@@ -84,6 +92,10 @@ class DateColumn:
         elif count := is_missing.sum():
             cells.note(f"empty cells got the training median: {self.name!r} ({count})")
         return np.column_stack(inputs)
+
+
+def _has_zone(column: pd.Series) -> bool:
+    return any(_ZONE.search(str(cell)) for cell in column.dropna().head(cells.SAMPLE))
 
 
 def _read_days(column: pd.Series, day_first: bool | None) -> tuple[Array, bool | None]:
