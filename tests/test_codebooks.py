@@ -5,6 +5,11 @@ from sklearn.datasets import load_iris, make_blobs
 from sklearn.exceptions import ConvergenceWarning
 
 from rbfga import VectorQuantizer
+from rbfga.codebook.objective import CodebookObjective
+from rbfga.codebook.partition import mini_batch_pass
+from rbfga.data.rows import ArrayRows
+from rbfga.evolution.clock import Clock
+from rbfga.kernels.tiles import untile
 from tests import reference
 from tests.samples import CODEBOOK_METHODS, quick, wave
 
@@ -204,3 +209,26 @@ def test_standardizing_changes_distances_but_not_units():
     assert np.array_equal(model.predict(X), plain.labels_)
     assert -model.score(X) == pytest.approx(plain.inertia_)
     np.testing.assert_allclose(model.cluster_centers_, plain.cluster_centers_ * X.std(axis=0) + 7)
+
+
+def test_one_mini_batch_pass_goes_further_than_one_round_of_lloyd(rng):
+    X = rng.uniform(size=(200_000, 2))
+    objective = CodebookObjective(ArrayRows(X), 20, "float32")
+    start = X[:20] / 3
+    moved = mini_batch_pass(objective.chunks, objective.data.inputs.apply(start), Clock())
+    after_lloyd = objective.assign(objective.lloyd_step(start).codewords).errors.mean()
+    assert len(objective.chunks) == 12
+    assert objective.assign(objective.decode(moved)).errors.mean() < 0.7 * after_lloyd
+
+
+def test_a_mini_batch_pass_weighs_later_chunks_more(rng):
+    chunks = CodebookObjective(ArrayRows(rng.normal(size=(50_000, 2))), 1, "float64").chunks
+    mean, mass = np.zeros(2), 0.0
+    for number, chunk in enumerate(chunks):
+        weights = chunk.weights.ravel()
+        kept = mass * number / (number + 24)
+        mass = kept + weights.sum()
+        mean = (kept * mean + weights @ untile(chunk.x)) / mass
+    np.testing.assert_allclose(
+        mini_batch_pass(chunks, np.ones((1, 2)), Clock()), [mean], atol=1e-12
+    )

@@ -6,14 +6,24 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.callback import FitCallback
+from sklearn import config_context
+from sklearn.callback import FitCallback, ScoringMonitor
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rbfga import RBFClassifier, RBFRegressor, VectorQuantizer
-from tests.samples import answers, data_for, every_method, python, quick, same_run, wave
+from tests.samples import (
+    CODEBOOK_METHODS,
+    answers,
+    data_for,
+    every_method,
+    python,
+    quick,
+    same_run,
+    wave,
+)
 
 KINDS = [RBFRegressor, RBFClassifier, VectorQuantizer]
 every_kind = pytest.mark.parametrize("kind", KINDS)
@@ -25,6 +35,19 @@ every_kind = pytest.mark.parametrize("kind", KINDS)
         RBFRegressor(n_generations=1, population_size=3),
         RBFClassifier(n_generations=1, population_size=3),
         VectorQuantizer(),
+        *(
+            kind(method=method, **effort)
+            for kind in (RBFRegressor, RBFClassifier)
+            for method, effort in [
+                (
+                    "genetic",
+                    {"n_generations": 60, "population_size": 60, "selection": "tournament"},
+                ),
+                ("three_step", {}),
+                ("gradient", {"n_generations": 2}),
+            ]
+        ),
+        *(VectorQuantizer(method=method, n_generations=30) for method in CODEBOOK_METHODS[1:]),
     ],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": "the search is random"
@@ -218,3 +241,31 @@ def test_a_callback_is_given_the_labels():
     scorer, (X, y) = Scorer(after=None), data_for(RBFClassifier)
     model = quick(RBFClassifier).set_callbacks(scorer).fit(X, y)
     assert scorer.seen[-1] == model.score(X, y) > 0.5
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_callback_gets_weights_only_if_they_were_given(routing):
+    X, y = wave()
+    with config_context(enable_metadata_routing=routing):
+        for scoring in ("r2", lambda model, X, y: model.score(X, y)):
+            monitor = ScoringMonitor(scoring=scoring)
+            model = quick(RBFRegressor, "genetic").set_callbacks(monitor).fit(X, y)
+            assert len(monitor.get_logs(select="most_recent").data) == model.n_iter_ + 1
+
+    class Scales(Stopper):
+        def on_fit_task_end(self, estimator, context, *, metadata):
+            self.seen.append(metadata["sample_weight"])
+
+    scales, weights = Scales(after=None), np.arange(150)
+    quick(RBFRegressor, "genetic").set_callbacks(scales).fit(X, y, weights)
+    assert scales.seen[0] is weights
+
+
+def test_a_table_too_wide_to_solve_is_refused_as_such():
+    with pytest.raises(ValueError, match="weights of 300,000 inputs"):
+        RBFRegressor().fit(np.eye(4, 300_000), np.arange(4))
+
+
+def test_no_progress_bar_goes_into_a_log(capfd):
+    quick(RBFRegressor, "genetic", verbose=1).fit(*wave())
+    assert capfd.readouterr() == ("", "")

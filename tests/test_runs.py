@@ -1,5 +1,6 @@
 """Stopping, resuming, and running beside other threads and processes."""
 
+import errno
 import itertools
 import os
 import signal
@@ -15,6 +16,7 @@ import pytest
 from rbfga import RBFRegressor, VectorQuantizer
 from rbfga.evolution.clock import Clock
 from tests.samples import answers, data_for, every_method, python, quick, same_run, wave
+from tests.test_estimators import Stopper
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and fork")
 
@@ -30,12 +32,12 @@ def test_a_resumed_run_is_the_run_that_never_stopped(kind, method, n_islands, tm
         "population_size": 6,
         "patience": None,
     }
-    whole = quick(kind, method, n_generations=5, **settings).fit(X, y)
-    first = 5 if method == "three_step" else 3  # There, the generations are the quantizer's.
-    quick(kind, method, n_generations=first, **settings).fit(X, y, checkpoint=tmp_path / "run")
-    resumed = quick(kind, method, n_generations=5, **settings).fit(
-        X, y, checkpoint=tmp_path / "run"
-    )
+    whole, stopped, resumed = (quick(kind, method, n_generations=5, **settings) for _ in range(3))
+    whole.fit(X, y)
+    stopped.set_callbacks(Stopper(after=1)).fit(X, y, checkpoint=tmp_path / "run")
+    resumed.set_callbacks(watcher := Stopper(after=99)).fit(X, y, checkpoint=tmp_path / "run")
+    assert stopped.n_iter_ == 2 < whole.n_iter_
+    assert len(watcher.seen) == whole.n_iter_ - 1  # The generations that were left, and the end.
     assert same_run(whole, resumed)
     assert np.array_equal(answers(whole, X), answers(resumed, X))
 
@@ -43,12 +45,35 @@ def test_a_resumed_run_is_the_run_that_never_stopped(kind, method, n_islands, tm
 @every_method
 def test_a_warm_start_goes_on(kind, method):
     X, y = data_for(kind)
-    model = quick(kind, method, n_generations=2, patience=None, warm_start=True).fit(X, y).fit(X, y)
-    assert method == "three_step" or same_run(
-        model, quick(kind, method, n_generations=4, patience=None).fit(X, y)
-    )
+    settings = {"size": (2, 5), "n_generations": 5, "patience": None}
+    whole = quick(kind, method, **settings).set_callbacks(Stopper(after=3)).fit(X, y)
+    model = quick(kind, method, warm_start=True, **settings).set_callbacks(Stopper(after=1))
+    assert (model.fit(X, y).n_iter_, model.fit(X, y).n_iter_) == (2, 4)
+    assert same_run(model, whole)
     before = model.score(X, y)
     assert model.fit(X[1:], y[1:]).score(X, y) > before - 0.1 * abs(before)
+
+
+def test_a_warm_three_step_fit_keeps_the_centres_on_other_rows():
+    X, y = wave()
+    model = quick(RBFRegressor, "three_step", warm_start=True).fit(X, y)
+    centres = model.centers_
+    np.testing.assert_allclose(model.fit(X[50:], -y[50:]).centers_, centres)
+    assert model.score(X, -y) > 0.5
+
+
+def test_a_fit_is_kept_if_its_checkpoint_cannot_be_written(tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full_disk)
+    model = quick(RBFRegressor, "genetic")
+    with (
+        pytest.warns(UserWarning, match=r"my\.checkpoint"),
+        pytest.raises(OSError, match=r"my\.checkpoint"),
+    ):
+        model.fit(*wave(), checkpoint=tmp_path / "my.checkpoint")
+    assert same_run(model, quick(RBFRegressor, "genetic").fit(*wave()))
 
 
 @pytest.mark.parametrize("method", ["genetic", "hybrid"])
