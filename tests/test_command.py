@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -126,6 +127,31 @@ def test_a_model_from_python(run):
     )
 
 
+def test_outputs_line_up_with_the_rows_of_the_file(run):
+    Path("t.csv").write_text("a,b\n,\n10,3\n\n30,2\n20,7\n")
+    run("quantize", "t.csv", "-k", 3, "-o", "m", "--labels", "l.tsv", "--codewords", "c.tsv")
+    printed = run("predict", "m", "t.csv")[1]
+    assert printed == Path("l.tsv").read_text()
+    assert [line.isdigit() for line in printed.splitlines()[1:]] == [False, True, False, True, True]
+    as_json = json.loads(run("predict", "m", "t.csv", "--json")[1])
+    assert [row["label"] is None for row in as_json] == [True, False, True, False, False]
+    assert Path("c.tsv").read_text().startswith("a\tb\n")
+
+
+def test_the_model_is_saved_if_its_checkpoint_cannot_be(run, monkeypatch):
+    replace = Path.replace
+
+    def fails_for_the_checkpoint(source, target):
+        if "run" in Path(target).name:
+            raise PermissionError(13, "Permission denied")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", fails_for_the_checkpoint)
+    status, _, errors = run("fit", "data.csv", "-o", "m", "--checkpoint", "run", *QUICK)
+    assert (status, rbfga.load("m").n_iter_) == (1, 2)
+    assert "Error: run: the checkpoint could not be written" in errors
+
+
 def test_quantizing_a_table(run, frame):
     frame = frame[["x", "z"]].dropna() * [1, 1000]
     frame.to_csv("data.csv", index=False)
@@ -156,6 +182,12 @@ def test_quantizing_a_table(run, frame):
         ("fit data.csv -t nope -o m", "data.csv: there is no column 'nope'"),
         ("fit data.csv -o data.csv", "overwrite"),
         ("fit data.csv -o link", "overwrite"),
+        ("fit data.csv -o keep.csv", "it would hold a model, not .csv"),
+        ("fit data.csv -o m --checkpoint run.XLSX", "it would hold a checkpoint"),
+        ("quantize data.csv -k 2 -o book.png", "it would hold a model"),
+        ("quantize data.csv -k 2 --labels l.parquet", "delimited text"),
+        ("predict link data.csv -o out.xlsx", "delimited text"),
+        ("export link -o m.json", "end its name with .onnx"),
         ("fit data.csv -o no/m", "cannot write no/m"),
         ("fit data.csv -o m --plot p.doc", "cannot draw"),
         ("fit data.csv -o m --units 0", "n_units"),
