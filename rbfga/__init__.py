@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 from ._utils.version import VERSION
 
 if TYPE_CHECKING:
+    from .data.cells import DataWarning
     from .estimators.classifier import RBFClassifier
     from .estimators.loading import load
     from .estimators.quantizer import VectorQuantizer
     from .estimators.regressor import RBFRegressor
 
 __version__ = VERSION
-__all__ = ["RBFClassifier", "RBFRegressor", "VectorQuantizer", "load"]
+__all__ = ["DataWarning", "RBFClassifier", "RBFRegressor", "VectorQuantizer", "load"]
 
 _HOMES = {
+    "DataWarning": ".data.cells",
     "RBFClassifier": ".estimators.classifier",
     "RBFRegressor": ".estimators.regressor",
     "VectorQuantizer": ".estimators.quantizer",

@@ -1,13 +1,23 @@
-"""Every example in the README and the docs runs."""
+"""Every example runs: in the README, the docs and the docstrings, and in the first release."""
 
+import doctest
+import inspect
 import re
 import shlex
 from pathlib import Path
 
 import pytest
 
+import rbfga
+from rbfga import evolution, experiments, plots
+from rbfga.codebook.genetic import CodebookProblem
+from rbfga.io.onnx import export_onnx
+from rbfga.network.genetic import NetworkProblem
+from rbfga.network.model import Network
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RELEASED = sorted((ROOT / "tests" / "stored" / "v1-examples").iterdir())
 # CI itself installs and tests, and the benchmarks need their data and peers.
 ELSEWHERE = re.compile(r"-m venv|pip install|-m pytest|-m bench")
 
@@ -19,7 +29,7 @@ def examples(page):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
+    "page", [page for page in PAGES + RELEASED if examples(page)], ids=lambda page: page.name
 )
 def test_the_examples_run(page, run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -46,3 +56,46 @@ def test_the_examples_run(page, run, tmp_path, monkeypatch):
 def test_the_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+PUBLIC = [
+    *(
+        getattr(module, name)
+        for module in (rbfga, evolution, experiments, plots)
+        for name in module.__all__
+    ),
+    *(CodebookProblem, NetworkProblem, Network, export_onnx),
+]
+
+
+def own_methods(thing):
+    members = inspect.getmembers(thing, inspect.isroutine) if inspect.isclass(thing) else []
+    return [
+        method
+        for name, method in members
+        if not name.startswith("_")
+        and (getattr(method, "__module__", "") or "").startswith("rbfga")
+    ]
+
+
+@pytest.mark.parametrize("thing", PUBLIC, ids=lambda thing: thing.__name__)
+def test_public_docstrings_describe_every_parameter(thing):
+    for part in (thing, *own_methods(thing)):
+        text = inspect.getdoc(part)
+        assert text, part
+        described = re.findall(
+            r"\w+", " ".join(re.findall(r"^(\w[\w, ]*)(?: : .*)?\n    \S", text, re.M))
+        )
+        is_exception = inspect.isclass(part) and issubclass(part, Exception)
+        names = [] if is_exception else inspect.signature(part).parameters
+        assert {name for name in names if name != "self" and name[0] != "_"} <= set(described), part
+
+
+@pytest.mark.parametrize(
+    "thing",
+    [rbfga.RBFRegressor, rbfga.RBFClassifier, rbfga.VectorQuantizer, evolution.GeneticAlgorithm],
+)
+def test_the_docstrings_examples_run(thing):
+    example = doctest.DocTestParser().get_doctest(thing.__doc__, {}, thing.__name__, None, None)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert attempted > failed == 0

@@ -162,3 +162,11 @@ def test_an_ellipse_is_where_its_unit_falls_to_one_over_e():
     model = quick(RBFRegressor, "genetic", 1, norm="full").fit(X * [1, 50], y)
     outline = plots.units(model, X * [1, 50]).lines[0].get_xydata()
     np.testing.assert_allclose(model.strongest_activation(outline), np.exp(-1), rtol=0.01)
+
+
+def test_labels_take_little_room(tmp_path, rng):
+    model = VectorQuantizer(4, method="lloyd", n_generations=0).fit(rng.random((300_000, 1)))
+    model.save(tmp_path / "m")
+    loaded = rbfga.load(tmp_path / "m").labels_
+    assert (tmp_path / "m").stat().st_size < 100_000
+    assert (loaded.dtype, loaded.tolist()) == (model.labels_.dtype, model.labels_.tolist())

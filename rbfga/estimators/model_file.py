@@ -45,7 +45,7 @@ def write(path: PathLike, estimator: Any) -> None:
         "fitted": fitted,
     }
     history = {f"history/{name}": column for name, column in estimator.history_.items()}
-    container.write(path, "model", header, arrays | history)
+    container.write(path, "model", header, arrays | history, compressed=["labels"])
 
 
 def restore(kind: Any, header: dict[str, Any], arrays: dict[str, Array]) -> Any:
