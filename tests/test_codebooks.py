@@ -85,7 +85,7 @@ def test_lloyd_from_given_centres_is_lloyd():
     np.testing.assert_allclose(ours.cluster_centers_, theirs.cluster_centers_)
 
 
-@pytest.mark.parametrize("method", ["hybrid", "genetic"])
+@every_method
 def test_a_start_is_never_lost(method):
     X = wave(500)[0]
     good = VectorQuantizer(20, random_state=0).fit(X)

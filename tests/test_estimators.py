@@ -247,7 +247,7 @@ def test_a_callback_is_given_the_labels():
 def test_a_callback_gets_weights_only_if_they_were_given(routing):
     X, y = wave()
     with config_context(enable_metadata_routing=routing):
-        for scoring in ("r2", lambda model, X, y: model.score(X, y)):
+        for scoring in ("r2", lambda model, X, y: {"r2": model.score(X, y)}):
             monitor = ScoringMonitor(scoring=scoring)
             model = quick(RBFRegressor, "genetic").set_callbacks(monitor).fit(X, y)
             assert len(monitor.get_logs(select="most_recent").data) == model.n_iter_ + 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rbfga.evolution import Individual, Limits, StepContext
+from rbfga.evolution import Individual, Limits, Population, StepContext
 from rbfga.kernels import Array
 from rbfga.kernels.jit import launches
 from rbfga.kernels.kohonen import pull_winners
@@ -23,6 +23,12 @@ class KohonenLearning(SingleCodebookAlgorithm):
     @property
     def default_limits(self) -> Limits:
         return Limits(n_generations=50, patience=20, tolerance=1e-6)
+
+    def start(self, initial: Population | None, context: StepContext) -> Individual:
+        if initial is None:
+            return super().start(None, context)
+        # The first rounds are rough, so a given codebook must be on record before them.
+        return self.evaluated(self.objective.decode(initial[0]))
 
     def improve(self, codewords: Array, context: StepContext) -> Individual:
         rows, rate = (
