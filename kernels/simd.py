@@ -257,6 +257,12 @@ def first_lane(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lower
 
 
+def _align_stack(function: Any) -> None:
+    """Or else LLVM spills to unaligned slots, and one across a page can halve a kernel's speed."""
+    function.attributes.add("nounwind")  # True anyway; llvmlite writes no alignment on its own.
+    function.attributes.alignstack = VECTOR_BYTES // 4
+
+
 @_operation
 def vectors(_: Any, array: Any) -> Any:
     """View a C-contiguous array (..., lanes) as an array (...) of vectors."""
@@ -265,6 +271,7 @@ def vectors(_: Any, array: Any) -> Any:
     view = types.Array(_VectorType(array.dtype), array.ndim - 1, "C", aligned=False)
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        _align_stack(builder.function)
         source = context.make_array(array)(context, builder, values[0])
         result = context.make_array(view)(context, builder)
         context.populate_array(
