@@ -13,6 +13,7 @@ from . import Array
 from .jit import inline, parallel, serial
 from .simd import (
     Vector,
+    align_stack,
     filled,
     first_lane,
     fma,
@@ -139,6 +140,7 @@ def _propose(
     start: int, stop: int, samples: Samples, members: Members, clusters: Clusters, sweep: int
 ) -> None:
     """Find the cheapest cluster for each sample in these tiles."""
+    align_stack()
     x, (n_slots, n) = samples.x, clusters.means.shape
     centres = np.empty((n_slots, n + 2), x.dtype)
     for slot in range(n_slots):
@@ -190,8 +192,24 @@ def _propose_in_tile(
 
 
 @parallel
-def _propose_on_threads(start: int, stop: int, sweep: int, *arrays: Array) -> None:
-    _propose(start, stop, Samples(*arrays[:3]), Members(*arrays[3:7]), Clusters(*arrays[7:]), sweep)
+def _propose_on_threads(
+    start: int,
+    stop: int,
+    sweep: int,
+    x: Array,
+    weights: Array,
+    boxes: Array,
+    labels: Array,
+    wanted: Array,
+    costs: Array,
+    visited: Array,
+    means: Array,
+    masses: Array,
+    changed: Array,
+) -> None:
+    # With `*arrays`, Numba would load this from the cache again at every call.
+    samples, members = Samples(x, weights, boxes), Members(labels, wanted, costs, visited)
+    _propose(start, stop, samples, members, Clusters(means, masses, changed), sweep)
 
 
 def propose_moves(samples: Samples, members: Members, clusters: Clusters, sweep: int) -> None:

@@ -257,6 +257,12 @@ def first_lane(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lower
 
 
+@_operation
+def align_stack(_: Any) -> Any:
+    """For a kernel that leaves `vectors`, which does this too, to its inlined helpers."""
+    return types.none(), lambda context, builder, *_: _align_stack(builder.function)
+
+
 def _align_stack(function: Any) -> None:
     """Or else LLVM spills to unaligned slots, and one across a page can halve a kernel's speed."""
     function.attributes.add("nounwind")  # True anyway; llvmlite writes no alignment on its own.

@@ -118,3 +118,18 @@ print(column_ranges(np.eye(2))[1], signal.getsignal(signal.SIGINT) is handler)
     for _ in "cold", "warm":
         output = python(code, env={**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)})
         assert output == "handled\ninterrupted\n[1. 1.] True\n"
+
+
+def test_a_kernel_is_loaded_once_a_process():
+    code = """
+from numba.core import event
+from tests.samples import *
+def fit_all():
+    for kind, method in PAIRS:
+        quick(kind, method, (2, 5)).fit(*data_for(kind)).predict(wave()[0])
+fit_all()
+with event.install_recorder("numba:compiler_lock") as recorder:
+    fit_all()
+print(len(recorder.buffer))
+"""
+    assert [python(code), python(code)] == ["0\n"] * 2  # The second finds all of them cached.
