@@ -1,4 +1,4 @@
-"""The one compile policy, as three decorators: `inline`, `serial` and `parallel`."""
+"""The one compile policy, as decorators: `inline`, `serial` and `parallel`."""
 
 import functools
 from collections.abc import Callable
@@ -17,6 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # No fastmath: it would rewrite the rounding tricks in `simd` and break tests for NaN.
 _POLICY = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _LAUNCH_WORK = 2**33  # About a fifth of a second on one core.
+_MANY_SHORT_TASKS = 1024  # Where threads began to pay for the GA's operators, on two cores.
 
 
 def inline(function: F) -> F:
@@ -33,7 +34,7 @@ def serial(function: F) -> F:
 
 
 def parallel(
-    worker: Callable[Concatenate[int, int, P], None],
+    worker: Callable[Concatenate[int, int, P], None], least_tasks: int = 2
 ) -> Callable[Concatenate[int, P], None]:
     """Turn `worker(start, stop, *args)` into `kernel(n_tasks, *args)`, which runs on all threads.
 
@@ -45,7 +46,7 @@ def parallel(
 
     @functools.wraps(worker)
     def kernel(n_tasks: int, /, *args: P.args, **kwargs: P.kwargs) -> None:
-        if n_tasks > 1:
+        if n_tasks >= least_tasks:
             with reserve_threads() as n_threads:
                 if n_threads > 1:
                     driver(min(n_threads, n_tasks), n_tasks, args, **kwargs)
@@ -53,6 +54,13 @@ def parallel(
         alone(0, n_tasks, *args, **kwargs)
 
     return kernel
+
+
+def parallel_if_many(
+    worker: Callable[Concatenate[int, int, P], None],
+) -> Callable[Concatenate[int, P], None]:
+    """`parallel`, for tasks so short that a few are done before the threads have woken."""
+    return parallel(worker, _MANY_SHORT_TASKS)
 
 
 def launches(count: int, work_each: int, multiple: int = 1) -> list[slice]:

@@ -4,10 +4,10 @@ Chance enters the operator kernels only through arrays of uniform draws.
 """
 
 from . import Array
-from .jit import parallel
+from .jit import parallel_if_many
 
 
-@parallel
+@parallel_if_many
 def spin_roulette(start: int, stop: int, cumulative: Array, draws: Array, chosen: Array) -> None:
     """(5.2): choose the first individual whose cumulative fitness exceeds draw · ΣF."""
     for spin in range(start, stop):

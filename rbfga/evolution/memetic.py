@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 
+from rbfga._utils.blas import serial_blas
 from rbfga.kernels.threads import limit_threads
 
 from .population import Evaluated, Individual, Population
@@ -86,6 +87,6 @@ class MemeticProblem(Problem):
             is_late = i > 0 and context.clock.expired()
             return None if is_late else make(i, replace(context, rng=streams[i]))
 
-        with limit_threads(None if self.worth_threads else 1):
+        with serial_blas(), limit_threads(None if self.worth_threads else 1):
             made = map_on_threads(in_time, numbers, context.clock)
         return [individual for individual in made if individual is not None]

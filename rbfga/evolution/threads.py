@@ -17,14 +17,13 @@ def map_on_threads(job: Callable[[T], R], items: Sequence[T], clock: Clock) -> l
     """Give each item a thread or, if there are too few for that to pay, all threads in turn."""
     n_threads = thread_count()
     if n_threads == 1 or 2 * len(items) <= n_threads:
-        with serial_blas():
-            return [job(item) for item in items]
+        return [job(item) for item in items]
 
     def alone(item: T) -> R:
-        with limit_threads(1), serial_blas():
+        with limit_threads(1), serial_blas():  # Some BLAS libraries keep a limit for each thread.
             return job(item)
 
-    with serial_blas(), ThreadPoolExecutor(n_threads) as pool:
+    with ThreadPoolExecutor(n_threads) as pool:
         try:
             return list(pool.map(alone, items))
         except BaseException:

@@ -14,7 +14,7 @@ from .single import SingleCodebookAlgorithm
 _FIRST_RATE = 0.3
 _HALVING_ROUNDS = 3
 _LEAST_ROUND_ROWS = 2048
-_BATCH_VALUES = 2**18  # The rows to show are fetched in batches that stay in cache.
+_BATCH_VALUES = 2**15  # The rows to show are fetched in batches that stay in cache.
 
 
 class KohonenLearning(SingleCodebookAlgorithm):

@@ -22,7 +22,7 @@ from .numbers import NumberColumn, is_boolean, looks_like_fill_value, read_numbe
 Column = NumberColumn | CategoryColumn | DateColumn
 _KINDS = {"number": NumberColumn, "category": CategoryColumn, "date": DateColumn}
 
-_MEDIAN_ROWS = 1024  # Where no cell is empty, a median is only a stand-by, and a sample will do.
+_MEDIAN_ROWS = 255  # Where no cell is empty, a median is only a stand-by, and a sample will do.
 # Text with more distinct words than this share of its cells is names or identifiers. Mean targets
 # can use rarer words than one-hot inputs can.
 _IDENTIFIER_SHARE, _IDENTIFIER_SHARE_WITH_TARGETS = 0.5, 0.8
