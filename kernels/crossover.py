@@ -6,7 +6,7 @@ master's thesis (Charles University, 2001).
 """
 
 from . import Array
-from .jit import inline, parallel_if_many
+from .jit import MANY_INDIVIDUALS, inline, parallel_from
 from .order import in_order
 
 
@@ -45,7 +45,7 @@ def _joins_in_order(head: Array, i: int, tail: Array, j: int, n_key: int, n_gene
     return i == 0 or j == len(tail) or in_order(head[i - n_genes :], tail[j:], n_key)
 
 
-@parallel_if_many
+@parallel_from(MANY_INDIVIDUALS)
 def cross_over(
     start: int,
     stop: int,

@@ -7,12 +7,13 @@ matrix of all rows by all units is ever held.
 import numpy as np
 
 from . import Array
-from .jit import inline, launches, parallel
+from .jit import inline, launches, parallel_from
 from .simd import filled, fma, lanes, maximum, vectors
 from .tiles import as_rows, load_tile, scratch, store_tile
 from .units import DIAGONAL, FULL, activation
 
 _WIDTH = lanes(np.float64)
+_LEAST_PARALLEL_ROWS = 256  # Fewer repay neither waking the threads nor compiling for them.
 
 
 def outputs(rows: Array, units: Array, norm: int, linear: Array) -> Array:
@@ -52,7 +53,7 @@ def _weigh(activations: Array, weights: Array, sums: Array) -> None:
         sums[s], sums[t] = first, second
 
 
-@parallel
+@parallel_from(_LEAST_PARALLEL_ROWS // _WIDTH)
 def _outputs(
     start: int, stop: int, rows: Array, units: Array, norm: int, linear: Array, out: Array
 ) -> None:
@@ -70,7 +71,7 @@ def _outputs(
         store_tile(results, tile, out)
 
 
-@parallel
+@parallel_from(_LEAST_PARALLEL_ROWS // _WIDTH)
 def _strongest(start: int, stop: int, rows: Array, units: Array, norm: int, out: Array) -> None:
     inputs, result = scratch(rows.shape[1], units), scratch(1, units)
     x = vectors(inputs)
@@ -103,7 +104,7 @@ def _half_form_gradient(x: Array, unit: Array, norm: int, gradient: Array) -> No
         row = row[n - i :]
 
 
-@parallel
+@parallel_from(_LEAST_PARALLEL_ROWS // _WIDTH)
 def _derivatives(
     start: int, stop: int, rows: Array, units: Array, norm: int, linear: Array, out: Array
 ) -> None:

@@ -17,7 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # No fastmath: it would rewrite the rounding tricks in `simd` and break tests for NaN.
 _POLICY = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _LAUNCH_WORK = 2**33  # About a fifth of a second on one core.
-_MANY_SHORT_TASKS = 1024  # Where threads began to pay for the GA's operators, on two cores.
+MANY_INDIVIDUALS = 1024  # The GA's operators take under a microsecond for each, so fewer run alone.
 
 
 def inline(function: F) -> F:
@@ -56,11 +56,11 @@ def parallel(
     return kernel
 
 
-def parallel_if_many(
-    worker: Callable[Concatenate[int, int, P], None],
-) -> Callable[Concatenate[int, P], None]:
-    """`parallel`, for tasks so short that a few are done before the threads have woken."""
-    return parallel(worker, _MANY_SHORT_TASKS)
+def parallel_from(
+    least_tasks: int,
+) -> Callable[[Callable[Concatenate[int, int, P], None]], Callable[Concatenate[int, P], None]]:
+    """`parallel`, for tasks so short that fewer than these are better done by one thread."""
+    return functools.partial(parallel, least_tasks=least_tasks)
 
 
 def launches(count: int, work_each: int, multiple: int = 1) -> list[slice]:

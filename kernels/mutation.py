@@ -6,7 +6,7 @@
 import numpy as np
 
 from . import Array
-from .jit import inline, parallel_if_many
+from .jit import MANY_INDIVIDUALS, inline, parallel_from
 from .order import in_order, sink_into_order, swap_blocks
 
 _RETRIES = 10  # By then a step has shrunk to a thousandth.
@@ -21,7 +21,7 @@ def _lies_between(blocks: Array, position: int, length: int, n_key: int) -> bool
     )
 
 
-@parallel_if_many
+@parallel_from(MANY_INDIVIDUALS)
 def mutate_blocks(
     start: int,
     stop: int,
@@ -58,7 +58,7 @@ def mutate_blocks(
             share, n_moving = -share / 2 if attempt < _RETRIES - 1 else 0.0, n_key
 
 
-@parallel_if_many
+@parallel_from(MANY_INDIVIDUALS)
 def resize(
     start: int,
     stop: int,

@@ -4,10 +4,10 @@ Chance enters the operator kernels only through arrays of uniform draws.
 """
 
 from . import Array
-from .jit import parallel_if_many
+from .jit import MANY_INDIVIDUALS, parallel_from
 
 
-@parallel_if_many
+@parallel_from(MANY_INDIVIDUALS)
 def spin_roulette(start: int, stop: int, cumulative: Array, draws: Array, chosen: Array) -> None:
     """(5.2): choose the first individual whose cumulative fitness exceeds draw · ΣF."""
     for spin in range(start, stop):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rbfga.kernels import Array
+from rbfga.kernels.threads import limit_threads
 
 from .model import Network
 from .objective import NetworkObjective
@@ -23,5 +24,7 @@ def mean_squared_derivatives(network: Network, objective: NetworkObjective) -> A
     else:  # Random rows, since evenly spaced ones could fall in step with a grid.
         sample = data.rows.take(data.rows.draw(np.random.default_rng(0), n_rows))
         weights = np.ones(n_rows)
-    slopes = network.jacobian(sample.x) * deviations / data.targets.divisor[:, None]
+    with limit_threads(1):  # Too little work to repay compiling the kernel for several threads.
+        slopes = network.jacobian(sample.x)
+    slopes *= deviations / data.targets.divisor[:, None]
     return np.average(np.square(slopes).sum(axis=1), axis=0, weights=weights)
