@@ -69,6 +69,18 @@ def test_threads_change_nothing_and_nothing_is_printed(kind, method, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.parametrize("canonical", [False, True])
+def test_threads_change_nothing_in_a_large_population(canonical):
+    settings = {"population_size": 6000, "n_generations": 3, "resize_rate": 0.5, "mutation_rate": 1}
+    first, second = (
+        quick(
+            VectorQuantizer, "genetic", (2, 5), canonical=canonical, n_jobs=n_jobs, **settings
+        ).fit(wave()[0])
+        for n_jobs in (1, 3)
+    )
+    assert same_run(first, second)
+
+
 def test_threads_change_nothing_in_a_large_codebook(rng):
     X = rng.normal(size=(40_000, 12))
     first, second = (
