@@ -2,9 +2,11 @@
 
 import os
 import signal
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from rbfga.codebook.genetic import CodebookProblem
@@ -111,6 +113,38 @@ def test_a_checkpoint_refuses_another_algorithm(tmp_path):
         run(RandomWalk([1, 1]), checkpoint=tmp_path / "run")
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (np.zeros(2), np.ones(2)),
+        (lambda x: x + 1, lambda x: x + 2),
+        (lambda x: x + 1, lambda x: x - 1),
+        (partial(max, 1), partial(max, 2)),
+        (list(range(99)), list(range(100))),
+        ([1, 2], [1, 2, 3]),
+        (pd.DataFrame({"a": ["x"], "b": [1]}), pd.DataFrame({"a": ["y"], "b": [1]})),
+    ],
+)
+def test_a_checkpoint_notices_any_changed_attribute(first, second, tmp_path):
+    def go(hidden):
+        walk = RandomWalk([1, 1])
+        walk._hidden = hidden
+        return run(walk, until(2), checkpoint=tmp_path / "run")
+
+    assert same(go(first), go(first))
+    with pytest.raises(ValueError, match="_hidden"):
+        go(second)
+
+
+def test_a_state_that_would_not_come_back_is_refused_at_once(tmp_path):
+    class Listing(RandomWalk):
+        def step(self, state, context):
+            return replace(super().step(state, context), moves=[1])
+
+    with pytest.raises(ValueError, match="island/0/moves, a list"):
+        run(Listing([1, 1]), checkpoint=tmp_path / "run")
+
+
 def test_run_and_evolve_make_the_same_generations():
     problem = CodebookProblem(wave()[0], (2, 5))
     by_hand = [generation.scores.min() for _, generation in zip(range(9), evolve(problem, seed=3))]  # noqa: B905
@@ -136,15 +170,17 @@ def test_a_checkpoint_that_cannot_be_written_does_not_cost_the_run(tmp_path):
     assert same(failure.value.result, run(RandomWalk([1, 1]), until(9)))
 
 
-class PressesCtrlC(RandomWalk):
-    def __init__(self, goal, generation, presses):
-        super().__init__(goal)
-        self._generation, self._presses = generation, presses
+def pressing_ctrl_c(generation, presses):
+    """A walk that presses it in one generation, and not again."""
+    pending = [signal.SIGINT] * presses
 
-    def step(self, state, context):
-        for _ in range(self._presses if context.index == self._generation else 0):
-            os.kill(os.getpid(), signal.SIGINT)
-        return super().step(state, context)
+    class Pressing(RandomWalk):
+        def step(self, state, context):
+            while pending and context.index == generation:
+                os.kill(os.getpid(), pending.pop())
+            return super().step(state, context)
+
+    return Pressing([1, 1])
 
 
 @posix
@@ -152,10 +188,10 @@ class PressesCtrlC(RandomWalk):
 def test_ctrl_c_keeps_the_run_even_in_its_first_generation(generation, last, tmp_path, monkeypatch):
     monkeypatch.setattr(runner, "_SECONDS_WORTH_KEEPING", 0)
     with pytest.raises(Interrupted) as interruption:
-        run(PressesCtrlC([1, 1], generation, 1), until(9), checkpoint=tmp_path / "run")
+        run(pressing_ctrl_c(generation, 1), until(9), checkpoint=tmp_path / "run")
     assert same(interruption.value.result, run(RandomWalk([1, 1]), until(last)))
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    resumed = run(PressesCtrlC([1, 1], generation, 0), until(9), checkpoint=tmp_path / "run")
+    resumed = run(pressing_ctrl_c(generation, 0), until(9), checkpoint=tmp_path / "run")
     assert same(resumed, run(RandomWalk([1, 1]), until(9)))
 
 
@@ -163,7 +199,7 @@ def test_ctrl_c_keeps_the_run_even_in_its_first_generation(generation, last, tmp
 def test_a_second_ctrl_c_does_not_wait(monkeypatch):
     monkeypatch.setattr(runner, "_SECONDS_WORTH_KEEPING", 0)
     with pytest.raises(KeyboardInterrupt) as interruption:
-        run(PressesCtrlC([1, 1], 0, 2))
+        run(pressing_ctrl_c(0, 2))
     assert not isinstance(interruption.value, Interrupted)
 
 

@@ -84,7 +84,9 @@ class Search:
         if origin.paused:
             limits = _extended(limits, origin.paused)
         checkpoint = (
-            None if self.checkpoint is None else Checkpoint(self.checkpoint, origin.identity)
+            None
+            if self.checkpoint is None
+            else Checkpoint(self.checkpoint, origin.identity, algorithm.state_type)
         )
         resume = load_run(checkpoint, algorithm) if self.saved and checkpoint else origin.paused
         initial = None if resume and resume.states else start()

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -114,7 +114,9 @@ class Algorithm(ABC, Generic[State]):
         -------
         Evaluated
         """
-        return Evaluated.of([cast(Individual, state)])
+        if not isinstance(state, Individual):
+            raise ValueError(f"a state of type {type(state).__name__} needs `report` overridden")
+        return Evaluated.of([state])
 
     def count_evaluations(self, state: State) -> int:
         """Count the solutions that were scored in making a state. By default, one.

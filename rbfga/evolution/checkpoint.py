@@ -1,7 +1,6 @@
 """A run as a file. `docs/formats.md` describes the format."""
 
 import dataclasses
-import hashlib
 import time
 import warnings
 from pathlib import Path
@@ -11,17 +10,16 @@ import numpy as np
 
 from rbfga._utils import container
 from rbfga._utils.files import PathLike, check_writable
-from rbfga._utils.pickling import state_without_caches
 from rbfga._utils.suffixes import check_suffix
 from rbfga.kernels import Array
 
 from .algorithm import Algorithm
+from .identity import DIGEST
 from .population import Individual
 from .result import Gain, Result
 
 _LEAST_INTERVAL = 1.0  # Seconds between writes.
 _WORK_PER_WRITE = 20  # So that writing takes at most a twentieth of a run.
-_DEEPEST_ATTRIBUTE = 8  # Deeper than any built-in algorithm nests, and an end to cycles.
 
 
 class CheckpointError(OSError):
@@ -39,10 +37,11 @@ class CheckpointError(OSError):
 class Checkpoint:
     """Keeps a run in a file. `identity` describes its data and settings, which must not change."""
 
-    def __init__(self, path: PathLike, identity: dict[str, Any]) -> None:
+    def __init__(self, path: PathLike, identity: dict[str, Any], state_type: type[Any]) -> None:
         check_suffix(path, "a checkpoint")
         check_writable(path)
         self.path, self.identity = Path(path), identity
+        self._state_type = state_type
         self._due, self._has_warned = 0.0, False
 
     def load(self, algorithm: Algorithm[Any]) -> Result | None:
@@ -59,6 +58,8 @@ class Checkpoint:
         for name, value in stored.items():
             if value != self.identity.get(name, value):
                 change = f"{name}={value!r}, not {self.identity[name]!r}"
+                if str(value).startswith(DIGEST):
+                    change = f"different data in {name}"
                 raise ValueError(
                     f"it was made with {'different data' if name == 'data' else change}"
                 )
@@ -89,9 +90,9 @@ class Checkpoint:
         }
         arrays = {"history": np.array(kept._records)}
         for length, individual in kept.hall_of_fame.items():
-            arrays |= _flatten(individual, f"hall_of_fame/{length}")
+            arrays |= _flatten(Individual, individual, f"hall_of_fame/{length}")
         for island, state in enumerate(kept.states):
-            arrays |= _flatten(state, f"island/{island}")
+            arrays |= _flatten(self._state_type, state, f"island/{island}")
         try:
             container.write(self.path, "checkpoint", header, arrays)
         except OSError as cause:
@@ -113,33 +114,6 @@ def restore(header: dict[str, Any], arrays: dict[str, Array], algorithm: Algorit
     return result
 
 
-def describe(algorithm: Algorithm[Any]) -> dict[str, Any]:
-    """An identity for any algorithm: the classes, numbers and arrays among its attributes."""
-    identity: dict[str, Any] = {}
-    digest, seen = hashlib.sha256(), set()
-
-    def visit(value: Any, name: str, depth: int) -> None:
-        if isinstance(value, str | int | float | np.generic | None):
-            identity[name] = str(value)
-        elif id(value) in seen or depth > _DEEPEST_ATTRIBUTE:
-            return
-        elif hasattr(value, "__array__") and np.asarray(value).dtype.kind in "biuf":
-            seen.add(id(value))
-            digest.update(repr(np.shape(value)).encode())
-            digest.update(np.ascontiguousarray(value).tobytes())
-        elif isinstance(value, tuple | list | dict):
-            for key, part in value.items() if isinstance(value, dict) else enumerate(value):
-                visit(part, f"{name}[{key!r}]", depth + 1)
-        elif hasattr(value, "__dict__"):
-            identity[name] = getattr(value, "__qualname__", type(value).__qualname__)
-            for attribute, part in state_without_caches(value).items():
-                if not attribute.startswith("_"):
-                    visit(part, f"{name}.{attribute}", depth + 1)
-
-    visit(algorithm, "algorithm", 0)
-    return {"data": digest.hexdigest(), **identity}
-
-
 def _field_names(kind: Any) -> list[str]:
     """Of a dataclass or a named tuple. Anything else has none."""
     if dataclasses.is_dataclass(kind):
@@ -147,13 +121,24 @@ def _field_names(kind: Any) -> list[str]:
     return list(getattr(kind, "_fields", ()))
 
 
-def _flatten(value: Any, name: str) -> dict[str, Array]:
-    if not (fields := _field_names(type(value))):
-        if (array := np.asarray(value)).dtype.hasobject:
-            raise ValueError(f"a checkpoint holds only arrays and numbers, and {name} is {value!r}")
-        return {name: array}
-    parts = (_flatten(getattr(value, field), f"{name}/{field}") for field in fields)
-    return {key: array for part in parts for key, array in part.items()}
+def _flatten(kind: Any, value: Any, name: str) -> dict[str, Array]:
+    """Refuses what `_unflatten` would not give back as it was."""
+    if fields := _field_names(kind):
+        if type(value) is not kind:
+            raise ValueError(
+                f"a checkpoint expects {name} to be a {kind.__name__}, not a "
+                f"{type(value).__name__}: check the algorithm's state_type and its annotations"
+            )
+        kinds = get_type_hints(kind)
+        parts = (_flatten(kinds[one], getattr(value, one), f"{name}/{one}") for one in fields)
+        return {key: array for part in parts for key, array in part.items()}
+    is_plain = isinstance(value, np.ndarray | np.generic | int | float | str)
+    if not is_plain or np.asarray(value).dtype.hasobject:
+        raise ValueError(
+            f"a checkpoint cannot hold {name}, a {type(value).__name__}: a state's fields must be "
+            "arrays, numbers, or dataclasses that are annotated as exactly what they are"
+        )
+    return {name: np.asarray(value)}
 
 
 def _unflatten(kind: Any, arrays: dict[str, Array], name: str) -> Any:

@@ -14,9 +14,10 @@ from rbfga._utils.checks import check_integer
 from rbfga._utils.files import PathLike
 
 from .algorithm import Algorithm
-from .checkpoint import Checkpoint, describe
+from .checkpoint import Checkpoint
 from .clock import Clock
 from .history import accumulate, combine
+from .identity import describe
 from .islands import Executor, IslandResult, IslandTask, executor
 from .population import Population
 from .result import Gain, Result
@@ -70,7 +71,7 @@ def run(
         The generations between the islands' exchanges. By default, the algorithm's own.
     checkpoint : path, optional
         A file to keep the run in, and to resume from if it exists. It refuses an algorithm whose
-        arrays or settings have changed.
+        attributes have changed; it cannot see global variables, or the code of methods.
     resume : Result, optional
         An earlier run of this algorithm to go on from, with its seed. It is left as it is.
     client : distributed.Client or str, optional
@@ -90,6 +91,8 @@ def run(
     CheckpointError
         If the checkpoint could not be written at the end. Both hold the run as `result`.
     """
+    if not isinstance(algorithm, Algorithm) or not isinstance(limits, Limits | None):
+        raise ValueError(f"run takes an Algorithm and Limits, not {algorithm!r} and {limits!r}")
     limits = limits or algorithm.default_limits
     interval = algorithm.migration_interval if migration_interval is None else migration_interval
     check_integer("seed", seed, 0)
@@ -97,7 +100,9 @@ def run(
     check_integer("migration_interval", interval, 1)
     if not isinstance(checkpoint, Checkpoint | None):
         islands = {"n_islands": n_islands, "migration_interval": interval}
-        checkpoint = Checkpoint(checkpoint, {**describe(algorithm), **islands, "seed": seed})
+        checkpoint = Checkpoint(
+            checkpoint, {**describe(algorithm), **islands, "seed": seed}, algorithm.state_type
+        )
         resume = resume or checkpoint.load(algorithm)
     if resume and resume.states and len(resume.states) != n_islands:
         raise ValueError(f"the run to resume has {len(resume.states)} islands, not {n_islands}")
