@@ -98,7 +98,7 @@ def test_a_date_gets_the_seasons_that_its_span_supports(freq, periods, seasons):
 
 def test_seasons_carry_into_the_future_in_any_spelling(rng):
     dates = pd.Series(pd.date_range("2019-01-01", periods=1200))
-    y = 3.0 * (dates.dt.weekday < 5) + np.sin(2 * np.pi * dates.dt.dayofyear / 365)
+    y = 3.0 * (dates.dt.day_of_week < 5) + np.sin(2 * np.pi * dates.dt.day_of_year / 365)
     y += 0.2 * rng.normal(size=1200)
     model = fitted(dates[:1100].dt.strftime("%d/%m/%Y").to_frame("day"), y[:1100])
     future = dates[1100:]
@@ -115,10 +115,24 @@ def test_seasons_carry_into_the_future_in_any_spelling(rng):
 def test_a_time_is_the_same_instant_in_any_zone():
     times = pd.Series(pd.date_range("2024-03-01", periods=900, freq="2h", tz="Europe/Prague"))
     model = quick(RBFRegressor).fit(times.to_frame("t"), times.dt.hour)
-    for same in (times.dt.tz_convert("Asia/Tokyo"), times.astype(str)):
+    elsewhere = times.dt.tz_convert("Asia/Tokyo")
+    for same in (elsewhere, elsewhere.astype(str), times.dt.tz_localize(None)):
         assert np.array_equal(model.predict(same.to_frame("t")), model.predict(times.to_frame("t")))
-    with pytest.raises(ValueError, match="had a time zone"):
-        model.predict(times.dt.tz_localize(None).to_frame("t"))
+
+
+@pytest.mark.parametrize("spell", [pd.Series, lambda days: days.astype(str), pl.Series])
+def test_weekdays_go_by_the_local_clock(spell):
+    days = pd.Series(pd.date_range("2023-01-01", periods=500, tz="Europe/London"))
+    frame = (pl if spell is pl.Series else pd).DataFrame({"day": spell(days)})
+    y = 10.0 * (days.dt.day_of_week >= 5).to_numpy()
+    assert fitted(frame[:430], y[:430]).score(frame[430:], y[430:]) > 0.99
+
+
+def test_a_time_of_day_is_a_number_of_hours(rng):
+    times = pd.Series(pd.to_datetime(rng.integers(24 * 60, size=200), unit="m"))
+    hours = times.dt.hour + times.dt.minute / 60
+    model = quick(RBFRegressor).fit(times.dt.time.to_frame("at"), hours)
+    assert model.score(times.dt.strftime("%H:%M").to_frame("at"), hours) > 0.999
 
 
 @pytest.mark.parametrize("kind", [RBFRegressor, RBFClassifier])
@@ -138,6 +152,32 @@ def test_mean_targets_do_not_give_a_rows_own_target_away(rng):
     frame = pd.DataFrame({"shop": [f"s{code}" for code in rng.integers(400, size=1600)]})
     y = rng.normal(size=1600)
     assert fitted(frame[:800], y[:800]).score(frame[800:], y[800:]) > -0.05
+
+
+def test_mean_targets_respect_weights_and_tell_many_classes_apart(rng):
+    codes = rng.integers(100, size=1500)
+    frame = pd.DataFrame({"shop": [f"s{code}" for code in codes]})
+    is_good, y = rng.random(1500) < 0.7, np.sin(codes)
+    spoilt = np.where(is_good, y, 5 * rng.normal(size=1500))
+    model = quick(RBFRegressor).fit(frame, spoilt, np.where(is_good, 1, 1e-9))
+    assert model.score(frame, y) > 0.95
+    assert (
+        quick(RBFClassifier, "three_step", 20).fit(frame, codes % 20).score(frame, codes % 20)
+        > 0.97
+    )
+
+
+def test_a_column_never_stands_in_for_its_twin_in_another_case():
+    X, y = wave()
+    frame = pd.DataFrame(X, columns=["t", "T"])
+    with pytest.raises(ValueError, match="needs the column 'T'"):
+        quick(RBFRegressor).fit(frame, y).predict(frame[["t"]])
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_column_of_lists_is_named(library):
+    with pytest.raises(ValueError, match="'tags' must hold one value a cell"):
+        RBFRegressor().fit(library.DataFrame({"x": [1, 2], "tags": [["a"], ["b", "c"]]}), [1, 2])
 
 
 def test_that_a_cell_is_missing_informs_the_fit(rng):
@@ -187,6 +227,19 @@ def test_a_warm_start_keeps_its_inputs(frame):
     model = quick(RBFRegressor, warm_start=True).fit(frame, price(frame))
     names, part = model.input_names_, frame[frame["town"] == "Brno"]
     assert np.array_equal(model.fit(part, price(part)).input_names_, names)
+    for rows, ignore in [(frame.assign(more=1.5), None), (frame, {"town"})]:
+        with pytest.raises(ValueError, match="warm_start needs the inputs"):
+            model.set_params(ignore=ignore).fit(rows, price(frame))
+
+
+@pytest.mark.filterwarnings("ignore::rbfga.DataWarning")
+def test_a_warm_start_gives_no_target_away_either(rng):
+    frame = pd.DataFrame({"shop": rng.integers(120, size=300).astype(str), "x": rng.random(300)})
+    frame["shop"] = "s" + frame["shop"]
+    y = rng.normal(size=300)
+    model = fitted(frame, y, warm_start=True)
+    frame.loc[:5, "x"] = np.nan
+    assert model.fit(frame, y).history_["best_error"][-1] > 0.85 * np.square(y).sum()
 
 
 @pytest.fixture

@@ -131,5 +131,7 @@ def test_importances_are_shares_of_the_users_columns(rng, tmp_path):
         assert np.array_equal(
             loaded.feature_importances_, model.with_size(size).feature_importances_
         )
+    with pytest.raises(AttributeError, match="linear_coef_"):
+        model.coef_ = np.zeros((6, 1))
     model.linear_coef_ = np.zeros((6, 1))
     assert not hasattr(model, "feature_importances_")

@@ -128,7 +128,7 @@ def announce_compiling() -> Iterator[None]:
 
 def fit_and_keep(model: Any, source: Path, *data: Any, **options: Any) -> int:
     """Fit, and give the exit status. The model is fitted whatever that is, so it can be saved."""
-    from rbfga.estimators.encoding.encoder import ColumnError
+    from rbfga.estimators.encoding import ColumnError
     from rbfga.evolution import CheckpointError
 
     try:

@@ -59,6 +59,11 @@ class CodebookProblem(PublishedProblem):
         """The rows of positive weight, in the user's units."""
         return self.objective.data.rows.inputs()
 
+    @property
+    def weights(self) -> Array:
+        """The weights of `rows`, scaled to a mean of 1."""
+        return self.objective.data.rows.weights
+
     def scaled(self, rows: Array) -> Array:
         """Convert rows to the units of the search, which are those of the blocks.
 

@@ -26,7 +26,11 @@ class Table:
         """From a pandas or polars frame, an array or a list of rows."""
         if isinstance(data, cls):
             return data
-        if hasattr(data, "columns") and not isinstance(data, pd.DataFrame):
+        if hasattr(type(data), "collect"):
+            raise ValueError("X is a lazy frame: call its `collect` first")
+        if hasattr(type(data), "column_names"):  # pyarrow
+            data = data.to_pandas()
+        elif hasattr(data, "columns") and not isinstance(data, pd.DataFrame):
             data = {name: _from_polars(data[name]) for name in data.columns}
         frame = pd.DataFrame(data)
         named = any(isinstance(name, str) for name in frame.columns)
@@ -62,8 +66,10 @@ class Table:
 
 def _from_polars(column: Any) -> pd.Series:
     """By way of NumPy, which needs no pyarrow but knows neither categories nor time zones."""
+    if column.dtype.is_nested():
+        raise ValueError(f"column {column.name!r} must hold one value a cell, not {column.dtype}")
     values = pd.Series(column.to_numpy())
     if getattr(column.dtype, "time_zone", None):
-        return values.dt.tz_localize("UTC")
+        return values.dt.tz_localize("UTC").dt.tz_convert(column.dtype.time_zone)
     is_categorical = type(column.dtype).__name__ in ("Categorical", "Enum")
     return values.astype("category") if is_categorical else values

@@ -144,7 +144,9 @@ def column_attributes(encoder: Encoder, X: Any) -> dict[str, Any]:
 
 
 def _columns(setting: str, value: Any) -> list[str | int]:
-    columns = [] if value is None else np.atleast_1d(np.array(value, object)).tolist()
+    if value is None:
+        return []
+    columns = list(value) if np.iterable(value) and not isinstance(value, str) else [value]
     if not all(isinstance(one, str | Integral) and not isinstance(one, bool) for one in columns):
         raise ValueError(f"{setting} must be a list of names or positions, not {value!r}")
-    return list(columns)
+    return columns

@@ -1,5 +1,7 @@
 """The network estimator for classes."""
 
+from __future__ import annotations  # Keeps the signatures short in `help`.
+
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -24,8 +26,8 @@ from rbfga.network.losses import BrierScore, CrossEntropy
 
 from .callbacks import Given
 from .docstrings import documented
+from .encoding import read_rows
 from .encoding.categories import word_finder
-from .encoding.encoder import read_rows
 from .network import NetworkModel
 from .preparation import count_rows, require_targets
 from .search import searching

@@ -20,6 +20,8 @@ def stored_params(estimator: Any) -> dict[str, Any]:
     """The settings as JSON values. A generator or a network to start from is left out."""
 
     def plain(value: Any) -> Any:
+        if isinstance(value, set):
+            return sorted(value, key=str)
         return np.asarray(value).tolist() if hasattr(value, "__array__") else None
 
     params = estimator.get_params(deep=False)

@@ -60,6 +60,10 @@ def _part(name: str) -> Any:
     return property(read, write, doc=f"The network's `{name}`. Assign a whole array to change it.")
 
 
+def _renamed_coef(*_: object) -> None:
+    raise AttributeError("coef_ is called linear_coef_; for importances, see feature_importances_")
+
+
 @dataclass(eq=False, repr=False)
 class NetworkModel(BaseModel):
     n_units: int | tuple[int, int] | str = field(default="auto", metadata={"from_list": tuple})
@@ -77,6 +81,9 @@ class NetworkModel(BaseModel):
     precisions_ = _part("precisions")
     intercept_ = _part("intercept")
     linear_coef_ = _part("linear_coef")
+
+    # It fails also when set, since an assignment would otherwise do nothing without a word.
+    coef_ = property(_renamed_coef, _renamed_coef, doc="Not an attribute: see `linear_coef_`.")
 
     @property
     def n_units_(self) -> int:

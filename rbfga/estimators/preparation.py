@@ -4,13 +4,12 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from rbfga.data import cells
 from rbfga.data.table import Table
 from rbfga.kernels import Array
 
-from .encoding import Encoder, fit_encoder
+from .encoding import Encoder, Targets, fit_encoder
 from .encoding.numbers import is_fill_value
 from .outliers import wild_inputs
 
@@ -48,7 +47,7 @@ def prepare(
 ) -> TrainingSet:
     """Encode the rows that count, and leave out, with a note, those that would do harm.
 
-    A warm start keeps its `earlier` encoder if a new one would give other inputs.
+    A warm start gets the inputs of its `earlier` encoder.
     """
     numbers = given.frame.index.to_numpy() if isinstance(given, Table) else np.arange(len(y)) + 1
     kept: Any = weights > 0
@@ -60,9 +59,7 @@ def prepare(
         given = given.take(kept) if isinstance(given, Table) else given[kept]
         y, weights, numbers = y[kept], weights[kept], numbers[kept]
 
-    encoder, x = fit_encoder(given, _targets_to_average(y, names), ignore, categorical)
-    if earlier and earlier.input_names != encoder.input_names:
-        encoder, x = earlier, earlier.transform(given, "the model to start from")
+    encoder, x = fit_encoder(given, _to_average(y, weights, names), ignore, categorical, earlier)
     if not encoder.is_plain and not (kept := ~np.isnan(x).any(axis=1)).all():
         x, y, weights, numbers = x[kept], y[kept], weights[kept], numbers[kept]
 
@@ -82,12 +79,15 @@ def target_names(y: Any) -> list[str]:
     return names if all(isinstance(name, str) and name for name in names) else []
 
 
-def _targets_to_average(y: Array, names: list[str]) -> pd.DataFrame:
-    """The commonest classes first, and without the last, which the others imply."""
-    targets = pd.DataFrame(y.reshape(len(y), -1), columns=names, copy=False)
+def _to_average(y: Array, weights: Array, names: list[str]) -> Targets:
+    """Of classes, the commonest first."""
+    if len(set(names)) < len(names):
+        names = [f"{name} {number}" for number, name in enumerate(names, 1)]
+    targets = Targets(names, y.reshape(len(y), -1), weights)
     if y.dtype != bool:
         return targets
-    return targets.iloc[:, np.argsort(-y.sum(axis=0), kind="stable")[: max(1, len(names) - 1)]]
+    order = np.argsort(-y.sum(axis=0), kind="stable")
+    return Targets([names[j] for j in order], y[:, order], weights)
 
 
 def _note(rows: Array, cause: str) -> None:

@@ -1,5 +1,7 @@
 """The codebook estimator."""
 
+from __future__ import annotations  # Keeps the signatures short in `help`.
+
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -26,8 +28,7 @@ from . import version_1
 from .base import BaseModel, column_attributes
 from .callbacks import Given
 from .docstrings import documented
-from .encoding import Encoder, fit_encoder
-from .encoding.encoder import read_rows
+from .encoding import Encoder, fit_encoder, read_rows
 from .encoding.standardization import standardization
 from .model_file import checked
 from .search import Search, searching
@@ -282,11 +283,8 @@ class VectorQuantizer(
         given, columns = read_rows(X, takes_nan=False), self._column_settings()
         if search.is_version_1:
             return version_1.fit_encoder(given, *columns)
-        encoder, inputs = fit_encoder(given, None, *columns)
         earlier = getattr(self, "_encoder", None) if self.warm_start else None
-        if earlier and earlier.input_names != encoder.input_names:
-            return earlier, self._inputs(X)
-        return encoder, inputs
+        return fit_encoder(given, None, *columns, earlier)
 
     def _start(
         self, objective: CodebookObjective, scaling: Scaling | None, is_warm: bool

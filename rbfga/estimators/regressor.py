@@ -1,5 +1,7 @@
 """The network estimator for numeric targets."""
 
+from __future__ import annotations  # Keeps the signatures short in `help`.
+
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +16,7 @@ from rbfga.network.losses import SquaredError
 
 from .callbacks import Given
 from .docstrings import documented
-from .encoding.encoder import read_rows
+from .encoding import read_rows
 from .network import NetworkModel
 from .preparation import count_rows, require_targets, target_names
 from .search import searching

@@ -4,13 +4,14 @@ A run that began in version 1 also goes on with that version's inputs and its on
 targets, since its individuals are in those units.
 """
 
+import contextlib
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rbfga.data import kinds
+from rbfga.data import cells, kinds
 from rbfga.data.numbers import numbers
 from rbfga.data.table import Table
 from rbfga.evolution import Algorithm, GeneticAlgorithm
@@ -39,7 +40,9 @@ def upgrade_model(header: dict[str, Any], arrays: dict[str, Array]) -> Contents:
         return header, arrays
 
     header["encoder"] = _upgrade_encoder(old)
-    if old["named"]:
+    words = [column["name"] for column in old["columns"] if column["categories"] is not None]
+    header["params"] = {**header["params"], "categorical": words or None}
+    if old["named"] and len(old["columns"]) == len(header["encoder"]["names"]):
         header["names"] = {
             **header["names"],
             "feature_names_in_": ("O", header["encoder"]["names"]),
@@ -81,16 +84,30 @@ def _upgrade_encoder(old: dict[str, Any]) -> dict[str, Any]:
 def fit_encoder(
     given: Table | Array, ignore: Collection[str | int], categorical: Collection[str | int]
 ) -> tuple[encoding.Encoder, Array]:
-    """It knew no dates or indicators. In a file, true and false were words, and codes numbers."""
-    if isinstance(given, Table) and given.is_from_file:
+    """It knew no dates or indicators, and Python gave it only numbers."""
+    if isinstance(given, Table) and not given.is_from_file:
+        with contextlib.suppress(TypeError, ValueError):  # Or else it is other data anyway.
+            given = replace(given, frame=given.frame.astype(np.float64))
+    elif isinstance(given, Table):
         frame = given.frame.copy()
-        for name in frame.columns.difference(categorical):
-            if is_boolean(frame[name]):
+        for name, column in given.frame.items():
+            if is_boolean(column):
                 categorical = [*categorical, name]
-            elif kinds.is_codes(frame[name]):
-                frame[name] = numbers(frame[name], given.decimal)
+            elif kinds.is_codes(column) and name not in categorical:
+                frame[name] = numbers(column, given.decimal)
+            elif column.dtype.kind == "O":
+                frame[name] = column.astype(object).map(_as_it_was_read, na_action="ignore")
         given = replace(given, frame=frame)
     return encoding.fit_encoder(given, None, ignore, categorical)
+
+
+def _as_it_was_read(cell: Any) -> Any:
+    """NA was always missing, and case told only A from a."""
+    if not isinstance(cell, str):
+        return cell
+    if cells.key(cell) in cells.MISSING:
+        return None
+    return cell.lower() if cell.isalpha() and len(set(cells.key(cell))) > 1 else cell
 
 
 def upgrade_checkpoint(

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn import datasets
 
 from rbfga.data.table import Table
-from rbfga.estimators.encoding import fit_encoder
+from rbfga.estimators.encoding import Targets, fit_encoder
 from rbfga.io.dataset import Dataset
 from rbfga.io.tables import blaming, read_table
 from rbfga.kernels import Array
@@ -74,7 +74,11 @@ def from_file(
         with blaming(path):
             dataset = Dataset.of(table, targets, task, ignored)
             # The runs will do this again, but a faulty column should stop them all beforehand.
-            means = None if dataset.y is None else pd.DataFrame({"y": np.zeros(len(dataset))})
+            means = (
+                None
+                if dataset.y is None
+                else Targets(["y"], np.zeros((len(dataset), 1)), np.ones(len(dataset)))
+            )
             fit_encoder(dataset.X, means, dataset.ignore, ())
     for note in notes:
         warnings.warn(f"{path}: {note.message}", stacklevel=1)

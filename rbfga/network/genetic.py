@@ -102,6 +102,16 @@ class NetworkProblem(PublishedProblem):
         """The inputs of the rows of positive weight, in the user's units."""
         return self.objective.data.rows.inputs()
 
+    @property
+    def weights(self) -> Array:
+        """The weights of `rows`, scaled to a mean of 1."""
+        return self.objective.data.rows.weights
+
+    @cached_property
+    def targets(self) -> Array:
+        """The targets of `rows`, (rows, outputs), in the units of the search."""
+        return np.concatenate([shard.y for shard in self.objective.data.shards()])
+
     def scaled(self, rows: Array) -> Array:
         """Convert inputs to the units of the search, which are those of the blocks.
 

@@ -1,5 +1,7 @@
 """From a table's columns to a model's inputs."""
 
-from .encoder import Encoder, fit_encoder
+from .encoder import Encoder, read_rows
+from .fitting import ColumnError, fit_encoder
+from .mean_targets import Targets
 
-__all__ = ["Encoder", "fit_encoder"]
+__all__ = ["ColumnError", "Encoder", "Targets", "fit_encoder", "read_rows"]

@@ -1,16 +1,17 @@
 """Columns of words or codes."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import KFold
-from sklearn.preprocessing import OneHotEncoder, TargetEncoder
+from sklearn.preprocessing import OneHotEncoder
 
 from rbfga.data import cells, kinds
 from rbfga.kernels import Array
+
+from .mean_targets import Targets, mean_targets
 
 MOST_ONE_HOT = 50  # Without targets, further categories get no input.
 # With targets, a column of more categories, or of many thin ones, becomes their mean targets, and
@@ -18,8 +19,6 @@ MOST_ONE_HOT = 50  # Without targets, further categories get no input.
 _ALWAYS_ONE_HOT, _ROWS_PER_ONE_HOT = 20, 30
 _MOST_BESIDE_MEANS = 10
 _LEAST_SHARE_BESIDE_MEANS = 0.02
-_MOST_MEANS = 8  # Of the targets, or of the commonest classes.
-_CROSS_FITTING_FOLDS = 5
 
 _EMPTY = ""  # The category of empty cells.
 _LOST_BY_PANDAS = "NA", "None"  # Real categories that `read_csv` turns into NaN.
@@ -37,37 +36,27 @@ class CategoryColumn:
 
     @classmethod
     def fit(
-        cls, name: str, position: int, words: pd.Series, targets: pd.DataFrame | None
+        cls, name: str, position: int, words: pd.Series, targets: Targets | None, model: Self | None
     ) -> tuple[Self, Array]:
-        """The column, and its training inputs."""
+        """The column, and its training inputs, which are those of `model` if there is one."""
         words = words.map(cells.spellings(words)).fillna(_EMPTY).astype(object)
-        counts = words.value_counts()
-        counts = counts[sorted(counts.index, key=_order)]
-        supported = min(max(len(words) // _ROWS_PER_ONE_HOT, _ALWAYS_ONE_HOT), MOST_ONE_HOT)
-        if targets is None or len(counts) <= supported:
-            column = cls(name, position, sorted(counts.nlargest(MOST_ONE_HOT).index, key=_order))
+        if model:
+            words = words.map(word_finder({*model.categories, *model.means})).astype(object)
+            categories, averaged = model.categories, list(model.overall_means)
+        else:
+            categories, averaged = _choose_inputs(words, targets)
+        column = cls(name, position, categories)
+        if targets is None or not averaged:
             return column, column._inputs(words)
 
-        common = counts[counts >= _LEAST_SHARE_BESIDE_MEANS * len(words)]
-        categories = sorted(common.nlargest(_MOST_BESIDE_MEANS).index, key=_order)
-        # A training row's mean comes from other rows, or it would give its own target away.
-        folds = KFold(_CROSS_FITTING_FOLDS, shuffle=True, random_state=0)
         codes, distinct = pd.factorize(words)
-        encoders, cross_fitted = {}, []
-        for target in targets.columns[:_MOST_MEANS]:
-            values = targets[target].to_numpy(np.float64)
-            encoders[target] = TargetEncoder(target_type="continuous", cv=folds)
-            encoders[target].set_output(transform="default")
-            cross_fitted.append(encoders[target].fit_transform(codes[:, None], values))
-        means = np.column_stack([encoder.encodings_[0] for encoder in encoders.values()])
-        column = cls(
-            name,
-            position,
-            categories,
-            dict(zip(distinct, means.tolist(), strict=True)),
-            {target: float(encoder.target_mean_) for target, encoder in encoders.items()},
+        means = mean_targets(codes, targets.named(averaged))
+        column = replace(
+            column,
+            means=dict(zip(distinct, means.by_category.tolist(), strict=True)),
+            overall_means=dict(zip(averaged, means.overall.tolist(), strict=True)),
         )
-        return column, np.hstack((column._one_hot(distinct)[codes], *cross_fitted))
+        return column, np.hstack((column._one_hot(distinct)[codes], means.by_row))
 
     @property
     def input_names(self) -> list[str]:
@@ -105,6 +94,20 @@ class CategoryColumn:
             categories=[self.categories], handle_unknown="ignore", sparse_output=False
         ).set_output(transform="default")
         return np.asarray(encoder.fit_transform(words.to_numpy(object)[:, None]))
+
+
+def _choose_inputs(words: pd.Series, targets: Targets | None) -> tuple[list[str], list[str]]:
+    """The categories that get an input of their own, and the targets whose means do."""
+    counts = words.value_counts()
+    counts = counts[sorted(counts.index, key=_order)]
+    averaged = targets.names[:MOST_ONE_HOT] if targets else []
+    if targets and targets.values.dtype == bool and len(averaged) == 2:  # One implies the other.
+        averaged = averaged[:1]
+    supported = max(len(words) // _ROWS_PER_ONE_HOT, _ALWAYS_ONE_HOT, len(averaged))
+    if not averaged or len(counts) <= min(supported, MOST_ONE_HOT):
+        return sorted(counts.nlargest(MOST_ONE_HOT).index, key=_order), []
+    common = counts[counts >= _LEAST_SHARE_BESIDE_MEANS * len(words)]
+    return sorted(common.nlargest(_MOST_BESIDE_MEANS).index, key=_order), averaged
 
 
 def word_finder(known: Collection[str]) -> Callable[[str], str]:

@@ -1,5 +1,6 @@
 """Columns of dates and times: a trend, and the seasons that their span supports."""
 
+import datetime
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,8 +18,9 @@ from .numbers import deserves_indicator
 _DAY = np.timedelta64(1, "D")
 _YEAR_DAYS = 365.2425
 _LEAST_CYCLES = 1.5  # With fewer, a season cannot be told from the trend.
+_LONGEST_STEP = 0.6  # In cycles: half of one, and some room for months of unequal length.
 _NEVER = 9999  # Databases write this year for "no date".
-_ZONE = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)$")
+_OFFSET = re.compile(r"(?<=:\d\d)(?:\.\d+)? ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$")
 
 
 class Season(NamedTuple):
@@ -43,25 +45,21 @@ class DateColumn:
     seasons: list[str]
     has_indicator: bool
     day_first: bool | None
-    has_zone: bool  # If so, times are in UTC.
+    zone: str | None  # Of the training times, if they had one by name. New ones are moved to it.
 
     @classmethod
-    def fit(cls, name: str, position: int, column: pd.Series) -> tuple[Self, Array]:
-        """The column, and its training inputs."""
-        days, day_first = _read_days(column, None)
-        distinct = np.unique(days[~np.isnan(days)])
-        if not len(distinct):
+    def fit(
+        cls, name: str, position: int, column: pd.Series, model: Self | None
+    ) -> tuple[Self, Array]:
+        """The column, and its training inputs, which are those of `model` if there is one."""
+        zone = model.zone if model else _zone_name(column)
+        days, day_first = _read_days(column, model.day_first if model else None, zone)
+        if np.isnan(days).all():
             raise ValueError(f"column {name!r} holds no real date")
-        # Monthly dates, say, fall on all weekdays, but only by the way.
-        step = np.diff(distinct).min(initial=np.inf)
-        seasons = [
-            season_name
-            for season_name, season in SEASONS.items()
-            if np.ptp(distinct) >= _LEAST_CYCLES * season.days and step <= 0.6 * season.days
-        ]
-        has_indicator = deserves_indicator(np.isnan(days))
+        seasons = model.seasons if model else _supported_seasons(np.unique(days[~np.isnan(days)]))
+        has_indicator = model.has_indicator if model else deserves_indicator(np.isnan(days))
         median = float(np.nanmedian(days))
-        fitted = cls(name, position, median, seasons, has_indicator, day_first, _has_zone(column))
+        fitted = cls(name, position, median, seasons, has_indicator, day_first, zone)
         return fitted, fitted._inputs(days)
 
     @property
@@ -73,11 +71,7 @@ class DateColumn:
         return [*names, f"{self.name} is missing"] if self.has_indicator else names
 
     def encode(self, column: pd.Series) -> Array:
-        days, _ = _read_days(column, self.day_first)
-        if _has_zone(column) != self.has_zone and not np.isnan(days).all():
-            had = "had a time zone, and these have none" if self.has_zone else "had no time zone"
-            raise ValueError(f"column {self.name!r}: the training times {had}")
-        return self._inputs(days)
+        return self._inputs(_read_days(column, self.day_first, self.zone)[0])
 
     def _inputs(self, days: Array) -> Array:
         is_missing = np.isnan(days)
@@ -94,12 +88,40 @@ class DateColumn:
         return np.column_stack(inputs)
 
 
-def _has_zone(column: pd.Series) -> bool:
-    return any(_ZONE.search(str(cell)) for cell in column.dropna().head(cells.SAMPLE))
+def _supported_seasons(days: Array) -> list[str]:
+    """Of sorted, distinct times. Monthly dates, say, fall on all weekdays, but only by the way."""
+    step = np.diff(days).min(initial=np.inf)
+    return [
+        name
+        for name, season in SEASONS.items()
+        if np.ptp(days) >= _LEAST_CYCLES * season.days and step <= _LONGEST_STEP * season.days
+    ]
 
 
-def _read_days(column: pd.Series, day_first: bool | None) -> tuple[Array, bool | None]:
-    """Days since 1970, with NaN for the empty cells, and whether the day is written first."""
+def _zone_name(column: pd.Series) -> str | None:
+    zone = getattr(column.dtype, "tz", None)
+    if isinstance(zone, datetime.timezone):
+        return str(zone)
+    return getattr(zone, "key", None) or getattr(zone, "zone", None)  # zoneinfo's, or pytz's.
+
+
+def _read_days(
+    column: pd.Series, day_first: bool | None, zone: str | None
+) -> tuple[Array, bool | None]:
+    """Days since 1970 by the local clock, or NaN, and whether the day is written first."""
+    if getattr(column.dtype, "tz", None):
+        column = (column.dt.tz_convert(zone) if zone else column).dt.tz_localize(None)
+    has_offset = np.zeros(len(column), bool)
+    if column.dtype.kind == "O":
+        spelt = column.astype(object).map(
+            {one: cells.spell(one) for one in column.dropna().unique()}
+        )
+        has_offset = spelt.astype(object).fillna("").str.contains(_OFFSET).to_numpy(bool)
+        column = spelt.replace(_OFFSET, "", regex=True) if has_offset.any() and not zone else spelt
     times, day_first = dates(column, day_first)
-    times = times.mask(times.dt.year == _NEVER).to_numpy("datetime64[us]")
-    return (times - np.datetime64(0, "us")) / _DAY, day_first
+    if zone and has_offset.any():  # `dates` gives those in UTC.
+        times = times.mask(
+            has_offset, times.dt.tz_localize("UTC").dt.tz_convert(zone).dt.tz_localize(None)
+        )
+    moments = times.mask(times.dt.year == _NEVER).to_numpy("datetime64[us]")
+    return (moments - np.datetime64(0, "us")) / _DAY, day_first

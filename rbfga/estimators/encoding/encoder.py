@@ -1,36 +1,24 @@
-"""Deciding what each column is, and finding the columns again in new rows."""
+"""Finding a model's columns in new rows, and making its inputs of them."""
 
-from collections.abc import Collection
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from rbfga._utils.checks import FLOATS, float_array, unmasked
 from rbfga._utils.memory import check_memory
-from rbfga.data import cells, kinds
+from rbfga.data import cells
 from rbfga.data.table import Table
 from rbfga.kernels import Array
-from rbfga.kernels.tiles import all_finite, as_rows, column_ranges
+from rbfga.kernels.tiles import all_finite
 
-from .categories import MOST_ONE_HOT, CategoryColumn
+from .categories import CategoryColumn
 from .dates import DateColumn
-from .numbers import NumberColumn, is_boolean, looks_like_fill_value, read_numbers
+from .numbers import NumberColumn
 
 Column = NumberColumn | CategoryColumn | DateColumn
 _KINDS = {"number": NumberColumn, "category": CategoryColumn, "date": DateColumn}
-
-_MEDIAN_ROWS = 255  # Where no cell is empty, a median is only a stand-by, and a sample will do.
-# Text with more distinct words than this share of its cells is names or identifiers. Mean targets
-# can use rarer words than one-hot inputs can.
-_IDENTIFIER_SHARE, _IDENTIFIER_SHARE_WITH_TARGETS = 0.5, 0.8
-_LEAST_IDENTIFIERS = 10
-
-
-class ColumnError(ValueError):
-    """A column cannot be made into inputs."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +31,18 @@ class Encoder:
     decimal: str | None = None
     target_positions: list[int] = field(default_factory=list)  # In the training file, if any.
     is_from_file: bool = False
+
+    @classmethod
+    def of(cls, columns: list[Column], given: Table | Array) -> Self:
+        if not isinstance(given, Table):
+            return cls(columns, column_names(given), is_named=False)
+        positions = list(given.target_positions)
+        return cls(columns, given.names, given.named, given.decimal, positions, given.is_from_file)
+
+    def has_inputs_of(self, other: "Encoder") -> bool:
+        if self.is_named and other.is_named:
+            return [*map(cells.key, self.input_names)] == [*map(cells.key, other.input_names)]
+        return np.array_equal(self.positions, other.positions)
 
     @property
     def input_names(self) -> list[str]:
@@ -73,9 +73,13 @@ class Encoder:
                 return matrix
 
         given = read_rows(X, takes_nan)
-        if self.is_plain and (complete := _complete_numbers(given)) is not None:
+        if self.is_plain and (complete := complete_numbers(given)) is not None:
             is_named = self.is_named and isinstance(given, Table) and given.named
-            if _names(given) == self.names if is_named else complete.shape[1] == len(self.names):
+            if (
+                column_names(given) == self.names
+                if is_named
+                else complete.shape[1] == len(self.names)
+            ):
                 return complete
         table = Table.of(given)
         check_memory("the encoded table", 16 * len(table.frame) * len(self.positions))
@@ -93,14 +97,17 @@ class Encoder:
         """The table's name for each column: by name where both have names, or else by position."""
         names = table.names
         if self.is_named and table.named:
-            by_key = {cells.key(name): name for name in names}
-            wanted = [column.name for column in self.columns]
-            if absent := [repr(name) for name in wanted if cells.key(name) not in by_key]:
+            wanted, spare = [column.name for column in self.columns], set(names) - set(self.names)
+            by_key = {cells.key(name): name for name in names if name in spare}
+            found = [
+                name if name in table.frame else by_key.get(cells.key(name)) for name in wanted
+            ]
+            if absent := [repr(name) for name, own in zip(wanted, found, strict=True) if not own]:
                 raise ValueError(
                     f"the model needs the column {cells.listing(absent)}: "
                     "the feature names should match those that were passed during fit"
                 )
-            return [name if name in table.frame else by_key[cells.key(name)] for name in wanted]
+            return list(filter(None, found))
 
         if len(names) == len(self.names) + len(self.target_positions):
             names = [name for j, name in enumerate(names) if j not in self.target_positions]
@@ -116,7 +123,7 @@ class Encoder:
     def to_json(self) -> dict[str, Any]:
         kinds = {kind: name for name, kind in _KINDS.items()}
         columns = [{"kind": kinds[type(column)], **vars(column)} for column in self.columns]
-        return {**asdict(self), "columns": columns}
+        return {**asdict(replace(self, columns=[])), "columns": columns}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -126,7 +133,7 @@ class Encoder:
 
 def read_rows(X: Any, takes_nan: bool = True) -> Table | Array:
     """A frame or an array with text as a table, and other arrays as checked numbers."""
-    if not isinstance(X, Table) and not hasattr(X, "columns"):
+    if not isinstance(X, Table) and not hasattr(type(X), "columns"):
         try:
             return float_array(X, "X", allow_nan=takes_nan)
         except ValueError:
@@ -140,104 +147,7 @@ def read_rows(X: Any, takes_nan: bool = True) -> Table | Array:
     return table
 
 
-def fit_encoder(
-    given: Table | Array,
-    targets: pd.DataFrame | None,
-    ignore: Collection[str | int],
-    categorical: Collection[str | int],
-) -> tuple[Encoder, Array]:
-    """An encoder for what `read_rows` gave, and the training inputs; NaN marks rows to leave out.
-
-    Without targets to tell their worth, it adds nothing that would need a scale of its own: no
-    dates, and no indicators of empty cells.
-    """
-    matrix = None if ignore or categorical else _complete_numbers(given)
-    if matrix is not None:
-        extremes = [] if targets is None else column_ranges(as_rows(matrix)).ravel().tolist()
-        if not any(map(looks_like_fill_value, extremes)):
-            medians = np.median(matrix[:: -(-len(matrix) // _MEDIAN_ROWS)], axis=0).tolist()
-            plain = [NumberColumn(name, j, medians[j]) for j, name in enumerate(_names(given))]
-            return _encoder([*plain], given), matrix
-
-    table = Table.of(given)
-    ignored, words = (
-        _positions("ignore", ignore, table),
-        _positions("categorical", categorical, table),
-    )
-    columns, parts, left_out = [], [], []
-    for position, name in enumerate(table.names):
-        if position not in ignored:
-            fitted = _fit_column(table, name, position, targets, position in words)
-            if isinstance(fitted, str):
-                left_out.append(f"left out {name!r}: {fitted}")
-            else:
-                columns.append(fitted[0])
-                parts.append(fitted[1])
-    if not columns:
-        raise ColumnError("; ".join(["no column is left to use as an input", *left_out]))
-    for line in left_out:
-        cells.note(line)
-    return _encoder(columns, table), np.hstack(parts)
-
-
-def _fit_column(
-    table: Table, name: str, position: int, targets: pd.DataFrame | None, is_categorical: bool
-) -> tuple[Column, Array] | str:
-    """The fitted column and its training inputs, or the reason to leave it out."""
-    column = table.frame[name]
-    kind = "text" if is_categorical else _kind(column, table.decimal)
-    if kind == "empty":
-        return "it is empty (NaN) in every row"
-    if kind == "number":
-        values = read_numbers(column, table.decimal)
-        return NumberColumn.fit(name, position, values, is_supervised=targets is not None)
-    if kind == "date":
-        if targets is None:
-            return "it holds dates"
-        try:
-            return DateColumn.fit(name, position, column)
-        except ValueError as error:
-            return f"its dates cannot be read ({error})"
-
-    words = cells.words(column, keep_codes=is_categorical)
-    share = _IDENTIFIER_SHARE if targets is None else _IDENTIFIER_SHARE_WITH_TARGETS
-    if not is_categorical and words.nunique() > max(_LEAST_IDENTIFIERS, share * words.count()):
-        return "it looks like an identifier"
-    check_memory("the encoded table", 16 * len(words) * MOST_ONE_HOT)
-    return CategoryColumn.fit(name, position, words, targets)
-
-
-def _kind(column: pd.Series, decimal: str | None) -> str:
-    if column.isna().all():
-        return "empty"
-    if is_boolean(column):
-        return "number"
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return "text"
-    try:
-        return kinds.kind(column, decimal)
-    except ValueError as error:
-        raise ColumnError(f"{error}; mend it, or name the column as categorical") from error
-
-
-def _positions(setting: str, columns: Collection[str | int], table: Table) -> set[int]:
-    """Of the columns that a setting names, or counts from 0."""
-    by_key, found = {cells.key(name): j for j, name in enumerate(table.names)}, set()
-    for column in columns:
-        if isinstance(column, str) and column in table.frame:
-            found.add(table.names.index(column))
-        elif isinstance(column, str) and cells.key(column) in by_key:
-            found.add(by_key[cells.key(column)])
-        elif not isinstance(column, str) and -len(table.names) <= column < len(table.names):
-            found.add(int(column) % len(table.names))
-        elif setting == "ignore":  # It may have been dropped already.
-            cells.note(f"there is no column {column!r} to ignore")
-        else:
-            raise ValueError(f"{setting} names the column {column!r}, but X has none such")
-    return found
-
-
-def _complete_numbers(given: Table | Array) -> Array | None:
+def complete_numbers(given: Table | Array) -> Array | None:
     """The cells as a matrix, if all are finite numbers."""
     if isinstance(given, Table):
         dtypes = list(given.frame.dtypes)
@@ -250,20 +160,7 @@ def _complete_numbers(given: Table | Array) -> Array | None:
         return given if np.isfinite(given.sum(dtype=np.float64)) else None
 
 
-def _names(given: Table | Array) -> list[str]:
+def column_names(given: Table | Array) -> list[str]:
     if isinstance(given, Table):
         return given.names
     return [str(position + 1) for position in range(given.shape[1])]
-
-
-def _encoder(columns: list[Column], given: Table | Array) -> Encoder:
-    if not isinstance(given, Table):
-        return Encoder(columns, _names(given), is_named=False)
-    return Encoder(
-        columns,
-        given.names,
-        given.named,
-        given.decimal,
-        [*given.target_positions],
-        given.is_from_file,
-    )

@@ -1,6 +1,7 @@
 """Columns of numbers, and what stands in for those that are missing."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.impute import SimpleImputer
 
-from rbfga.data import cells, kinds
+from rbfga.data import cells
 from rbfga.data.numbers import numbers
 from rbfga.kernels import Array
 
@@ -24,6 +25,7 @@ _HUGE = 1e20
 _NEGATIVE_GAP, _POSITIVE_GAP = 2, 10
 
 _TRUTH = {"true": 1.0, "false": 0.0}
+_CLOCK = re.compile(r"(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class NumberColumn:
 
     @classmethod
     def fit(
-        cls, name: str, position: int, values: Array, is_supervised: bool
+        cls, name: str, position: int, values: Array, is_supervised: bool, model: Self | None
     ) -> tuple[Self, Array]:
         """The column and its training inputs, in which NaN marks the rows to leave out."""
         fill_values = find_fill_values(values) if is_supervised else []
@@ -47,8 +49,8 @@ class NumberColumn:
         values = np.where(is_fill, np.nan, values)
         imputer = SimpleImputer(strategy="median").fit(values[:, None])
         column = cls(name, position, float(imputer.statistics_[0]), fill_values=fill_values)
-        if is_supervised and deserves_indicator(np.isnan(values) & ~left_out):
-            column = replace(column, has_indicator=True)
+        has_indicator = is_supervised and deserves_indicator(np.isnan(values) & ~left_out)
+        column = replace(column, has_indicator=model.has_indicator if model else has_indicator)
         inputs = column._inputs(np.where(left_out, column.median or 0.0, values))
         inputs[left_out] = np.nan
         if is_fill.any():
@@ -90,18 +92,34 @@ class NumberColumn:
 
 def is_boolean(column: pd.Series) -> bool:
     """Whether the cells say true or false, as words or as such values."""
+    return bool(column.dtype.kind == "b") or _all_words(column, _TRUTH.__contains__)
+
+
+def is_clock(column: pd.Series) -> bool:
+    """Whether the cells are times of day, such as 08:07."""
+    return _all_words(column, _CLOCK.fullmatch)
+
+
+def _all_words(column: pd.Series, fits: Callable[[str], object]) -> bool:
     if column.dtype.kind != "O":
-        return bool(column.dtype.kind == "b")
-    spelt = {cells.key(cell) for cell in column.dropna().unique()[: cells.SAMPLE]}
-    values = {text for text in spelt if kinds.form(text) != "empty"}
-    return bool(values) and values <= _TRUTH.keys()
+        return False
+    words = {cells.key(cell) for cell in column.dropna().unique()[: cells.SAMPLE]} - cells.NO_VALUE
+    return bool(words) and all(map(fits, words))
 
 
 def read_numbers(column: pd.Series, decimal: str | None) -> Array:
-    """As floats, with NaN for the empty cells, and 1 and 0 for true and false."""
-    if column.dtype.kind == "O" and is_boolean(column):
-        column = column.astype(object).map(lambda cell: _TRUTH.get(cells.key(cell), np.nan))
+    """As floats: NaN for an empty cell, 1 and 0 for true and false, and hours for a time of day."""
+    if column.dtype.kind == "O" and (is_boolean(column) or is_clock(column)):
+        column = column.astype(object).map(
+            {cell: _value(cell) for cell in column.dropna().unique()}
+        )
     return np.asarray(numbers(column, decimal).to_numpy())
+
+
+def _value(cell: object) -> object:
+    if clock := _CLOCK.fullmatch(cells.key(cell)):
+        return sum(float(part) / 60**place for place, part in enumerate(clock.groups("0")))
+    return _TRUTH.get(cells.key(cell), cell)
 
 
 def deserves_indicator(is_missing: Array) -> bool:
