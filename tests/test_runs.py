@@ -166,6 +166,21 @@ def test_ctrl_c_keeps_the_best_model(method, tmp_path):
     assert np.array_equal(model.predict(X), unbroken.predict(X))
 
 
+@posix
+def test_ctrl_c_after_the_search_does_not_cost_the_model(monkeypatch):
+    decode = VectorQuantizer._decode
+
+    def pressing(*arguments):
+        os.kill(os.getpid(), signal.SIGINT)
+        return decode(*arguments)
+
+    monkeypatch.setattr(VectorQuantizer, "_decode", pressing)
+    model = quick(VectorQuantizer)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(wave()[0])
+    assert model.n_iter_ == 3
+
+
 @every_method
 def test_a_run_with_no_time_still_gives_a_model(kind, method):
     X, y = data_for(kind)

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rbfga._utils.interrupts import holding_ctrl_c
+
 from . import options
 from .output import INTERRUPTED, check_outputs, fit_and_keep, note, note_encoding, report
 
@@ -85,7 +87,8 @@ def fit(
     status = fit_and_keep(
         model, data, dataset.X, dataset.y, checkpoint=checkpoint, client=scheduler
     )
-    model.save(output)
+    with holding_ctrl_c():
+        model.save(output)
     note_encoding(model)
     scores = None
     if is_scored and not status:

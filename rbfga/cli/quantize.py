@@ -6,6 +6,8 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from rbfga._utils.interrupts import holding_ctrl_c
+
 from . import options
 from .output import (
     INTERRUPTED,
@@ -82,11 +84,12 @@ def quantize(
 
     running = {"sample_weight": source.weights, "checkpoint": checkpoint, "client": scheduler}
     status = fit_and_keep(source.model, data, source.rows, **running)
-    book, row_labels, inertia = source.finish()
-    if labels:
-        write_table(source.aligned(row_labels), labels)
-    if codewords or not (is_image or as_json):
-        write_table(book, codewords)
+    with holding_ctrl_c():
+        book, row_labels, inertia = source.finish()
+        if labels:
+            write_table(source.aligned(row_labels), labels)
+        if codewords or not (is_image or as_json):
+            write_table(book, codewords)
     if plot and status != INTERRUPTED:
         save(overview(source.model, source.rows), plot)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from rbfga._utils.blas import serial_blas
 from rbfga._utils.files import PathLike
+from rbfga._utils.interrupts import holding_ctrl_c
 from rbfga.evolution import (
     Algorithm,
     CheckpointError,
@@ -99,6 +100,7 @@ class Search:
                 "n_iter_": result.generation + 1,
             }
 
+        @holding_ctrl_c()
         def keep(result: Result) -> None:
             estimator._set_fitted(fitted(result))
             if estimator.warm_start:

@@ -55,5 +55,9 @@ class Clock:
     def expired(self) -> bool:
         return self.left() <= 0
 
+    @property
+    def is_stopped(self) -> bool:
+        return self.max_time == -math.inf
+
     def stop(self) -> None:
         self.max_time = -math.inf

@@ -2,8 +2,6 @@
 
 import contextlib
 import copy
-import signal
-import threading
 from array import array
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -12,6 +10,7 @@ from typing import Any
 from rbfga._utils.blas import serial_blas
 from rbfga._utils.checks import check_integer
 from rbfga._utils.files import PathLike
+from rbfga._utils.interrupts import holding_ctrl_c
 
 from .algorithm import Algorithm
 from .checkpoint import Checkpoint
@@ -118,14 +117,15 @@ def run(
                     checkpoint.save_if_due(result)
                 if callback and callback(result):
                     break
+        if checkpoint:
+            checkpoint.save(result)
     except KeyboardInterrupt:
         if not result.states:
             raise
-        if checkpoint:
-            checkpoint.save_or_warn(result)
+        with contextlib.suppress(KeyboardInterrupt), holding_ctrl_c():
+            if checkpoint:
+                checkpoint.save_or_warn(result)
         raise Interrupted(result) from None
-    if checkpoint:
-        checkpoint.save(result)
     return result
 
 
@@ -143,7 +143,7 @@ class _Driver:
     ) -> Iterator[None]:
         """Evolve up to a limit, pausing whenever all islands have come back."""
         if not result.states:
-            with _finishing_early_on_ctrl_c(self.clock):
+            with holding_ctrl_c(self._wrap_up):
                 self._absorb(result, execute(self._tasks(result, range(1), start)))
             yield
         while not self._is_over(result):
@@ -155,6 +155,12 @@ class _Driver:
                 return  # Time ran out for some, and islands only go on together.
             self._absorb(result, islands)
             yield
+
+    def _wrap_up(self) -> None:
+        """Let Ctrl-C act as the deadline, since a run has nothing before its first generation."""
+        if self.clock.is_stopped or self.clock.elapsed() < _SECONDS_WORTH_KEEPING:
+            raise KeyboardInterrupt
+        self.clock.stop()
 
     def _is_over(self, result: Result) -> bool:
         patience = self.limits.patience
@@ -200,31 +206,3 @@ class _Driver:
         # No call stands between these, so Ctrl-C cannot leave the result half updated.
         result.states, result.hall_of_fame, result._last_gain = states, hall_of_fame, gain
         result._records += rows
-
-
-@contextlib.contextmanager
-def _finishing_early_on_ctrl_c(clock: Clock) -> Iterator[None]:
-    """Let the first Ctrl-C act as the deadline, and raise it once the block has wrapped up.
-
-    Until its first generation is whole, a run has nothing else to fall back on.
-    """
-    is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-    was_pressed = False
-
-    def on_ctrl_c(*_: object) -> None:
-        nonlocal was_pressed
-        if was_pressed or clock.elapsed() < _SECONDS_WORTH_KEEPING:
-            raise KeyboardInterrupt
-        was_pressed = True
-        clock.stop()
-
-    signal.signal(signal.SIGINT, on_ctrl_c)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-    if was_pressed:
-        raise KeyboardInterrupt
