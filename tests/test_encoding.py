@@ -214,6 +214,14 @@ def test_a_column_of_the_wrong_kind_is_named(frame, change, cause):
         quick(RBFRegressor).fit(frame, price(frame)).predict(frame.assign(**change))
 
 
+def test_another_unit_is_refused():
+    weights = pd.DataFrame({"weight": [f"{i} kg" for i in range(60)]})
+    model = quick(RBFRegressor).fit(weights, np.arange(60))
+    assert model.predict(weights[50:51]) == model.predict(pd.DataFrame({"weight": [50]}))
+    with pytest.raises(ValueError, match="is in g, but the model learnt kg"):
+        model.predict(pd.DataFrame({"weight": ["50 g"]}))
+
+
 def test_settings_choose_the_columns():
     X, y = wave()
     X = np.column_stack((X, np.arange(150) % 2))
@@ -284,6 +292,8 @@ def test_the_models_decimal_mark_settles_a_doubtful_number(run, shops):
     model, row = rbfga.load("m"), shops[:1]
     expected = model.predict(row.assign(weight=1.375))
     assert model.predict(row.assign(weight="1,375")) == expected
+    with pytest.warns(DataWarning, match="thousands mark"):
+        model.predict(row.assign(weight="1.375"))
     row.assign(weight="1,375").to_csv("new.tsv", sep="\t", index=False)
     assert float(run("predict", "m", "new.tsv")[1].split()[1]) == pytest.approx(expected[0])
 

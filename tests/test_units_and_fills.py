@@ -94,6 +94,45 @@ def test_far_rows_that_matter_are_kept(rng):
     assert quick(RBFRegressor).fit(prices, prices[:, 0]).score(prices, prices[:, 0]) > 0.99
 
 
+@pytest.mark.parametrize(
+    "codes", [[-32767], [-9999, -8888], [9998, 9999], [1e10], [-999, 999], [4321.5]]
+)
+def test_any_fill_values_are_found(codes):
+    X, y = wave(400)
+    filled, holed = X.copy(), X.copy()
+    filled[:12, 0], holed[:12, 0] = np.resize(codes, 12), np.nan
+    with pytest.warns(DataWarning, match="12 cells"):
+        model = quick(RBFRegressor).fit(filled, y)
+    assert np.array_equal(model.predict(X_NEW), quick(RBFRegressor).fit(holed, y).predict(X_NEW))
+
+
+def test_two_fill_values_in_a_target():
+    X, y = wave(400)
+    y[:2] = -999, -9999
+    with pytest.warns(DataWarning, match="-9999 or -999"):
+        assert quick(RBFRegressor, size=8).fit(X, y).score(X_NEW, Y_NEW) > 0.99
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_real_999_and_rows_that_share_a_rare_class_are_kept(rng):
+    tiers = rng.integers(3, size=(300, 1))
+    prices = np.array([9, 49, 999])[tiers[:, 0]]
+    assert quick(RBFRegressor).fit(tiers, prices).score(tiers, prices) > 0.99
+    amounts, is_fraud = rng.uniform(1, 100, (1000, 1)), rng.random(1000) < 0.08
+    amounts[:8, 0], is_fraud[:8] = rng.uniform(5000, 9000, 8), True
+    assert quick(RBFClassifier).fit(amounts, is_fraud).predict([[7000]])
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_rounding_about_zero_or_one_is_constant_too(dtype, rng):
+    X, y = wave(300)
+    a, b = rng.uniform(1, 90, (2, 300)).round(2).astype(dtype)
+    balance, whole = (a + b).round(2) - a - b, a / (a + b) + b / (a + b)
+    assert np.ptp(balance) > 0 < np.ptp(whole)
+    model = quick(RBFRegressor, size=8).fit(np.column_stack((X, balance, whole)), y)
+    assert model.score(np.column_stack((X_NEW, [[0.01, 1.001]] * 200)), Y_NEW) > 0.99
+
+
 def test_a_mask_is_honoured_or_refused():
     X, y = wave()
     hidden = np.arange(150)[:, None] % [9, 1000] == [0, -1]

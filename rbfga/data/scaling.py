@@ -12,6 +12,11 @@ from .rows import Batch, Rows
 # A column whose spread is this small a share of its mean varies by rounding alone, as 0.3 and
 # 0.1 + 0.2 do. It is 64 times float64's precision, to allow for errors that have added up.
 ROUNDING = 2.0**-46
+_FLOAT32_ROUNDING = 2.0**-22
+# What is left when nearly equal numbers are subtracted is tiny, and has only a few bits set.
+# Measurements in small units have many.
+_LARGEST_RESIDUE, _RESIDUE_BITS = 1e-4, 8
+_SAMPLE_ROWS = 255
 
 
 class Scaling(NamedTuple):
@@ -66,7 +71,10 @@ class Moments(NamedTuple):
             deviations -= shift
             variances += shard.weights / rows.n_rows @ np.square(deviations, out=deviations)
         means = origin + shift
-        return cls(means, np.where(np.sqrt(variances) > ROUNDING * np.abs(means), variances, 0))
+        is_constant = _vary_by_rounding(
+            means, np.sqrt(variances), columns(rows.spread(_SAMPLE_ROWS))
+        )
+        return cls(means, np.where(is_constant, 0, variances))
 
     def own_scales(self) -> Scaling:
         """Each column to a variance of 1."""
@@ -75,6 +83,19 @@ class Moments(NamedTuple):
     def shared_scale(self) -> Scaling:
         """All columns by one factor, to a mean variance of 1."""
         return Scaling(self.means, np.full(len(self.means), np.sqrt(self.variances.mean())))
+
+
+def _vary_by_rounding(means: Array, deviations: Array, sample: Array) -> Array:
+    """Which columns are one value but for float64's or float32's rounding, or are 0 but for it."""
+    is_constant: Array = deviations <= ROUNDING * np.abs(means)
+    for j in np.flatnonzero(~is_constant & (deviations <= _FLOAT32_ROUNDING * np.abs(means))):
+        values = sample[:, j]  # Whole numbers, such as timestamps, are exact however close.
+        is_constant[j] = (values % 1).any() and (values == values.astype(np.float32)).all()
+    for j in np.flatnonzero(~is_constant & (np.abs(means) + deviations < _LARGEST_RESIDUE)):
+        values = sample[:, j]
+        has_few_bits = not (np.ldexp(np.frexp(values)[0], _RESIDUE_BITS) % 1).any()
+        is_constant[j] = has_few_bits and values.min() <= 0 <= values.max() and values.any()
+    return is_constant
 
 
 def input_scaling(moments: Moments, standardize: bool) -> Scaling:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from rbfga.kernels import Array
-from rbfga.kernels.tiles import as_rows, column_ranges
 
+from .encoding.fill_values import has_far_values
 from .encoding.numbers import RARE_SHARE
 
 # A value this many times the others' range away from them squeezes them all into one point of the
@@ -14,19 +14,15 @@ _LEAST_ROWS = 20  # In fewer, there is no telling what is usual.
 _MOST_SHARE = 0.05  # If more rows are wild in some input, that is the nature of the data.
 # Wild rows that hold more of a target's variance than this are what the user wants to predict.
 _MOST_VARIANCE_SHARE = 0.15
-_SCREENING_ROWS = 1024
+_ORDINARY_DEVIATIONS = 3  # Standard errors, for the mean target of several wild rows.
 
 
 def wild_inputs(inputs: Array, targets: Array) -> dict[int, Array]:
     """By input, the few rows that lie far beyond all others, though their targets are ordinary."""
     if len(inputs) < _LEAST_ROWS:
         return {}
-    sample = np.sort(inputs[:: -(-len(inputs) // _SCREENING_ROWS)], axis=0).astype(np.float64)
-    usual_ranges = sample[-1 - len(sample) // 20] - sample[len(sample) // 20]
-    suspects = np.ptp(column_ranges(as_rows(inputs)), axis=0) > _GAP * usual_ranges
-
     wild = {}
-    for j in np.flatnonzero(suspects).tolist():
+    for j in np.flatnonzero(has_far_values(inputs)).tolist():
         rows = _beyond_a_gap(inputs[:, j].astype(np.float64))
         if len(rows) and _are_ordinary(targets, rows):
             wild[j] = rows
@@ -47,7 +43,12 @@ def _beyond_a_gap(values: Array) -> Array:
 
 
 def _are_ordinary(targets: Array, rows: Array) -> bool:
-    squares = np.square(targets - targets.mean(axis=0))
-    # Among few rows, one ordinary row may hold as much as a deviation of three sigmas does.
-    most = max(_MOST_VARIANCE_SHARE, min(9 / len(targets), 0.4))
-    return bool((squares[rows].sum(axis=0) <= most * squares.sum(axis=0)).all())
+    """Whether the rows' targets are neither extreme, nor all off in the same way."""
+    deviations = targets - targets.mean(axis=0)
+    squares = np.square(deviations)
+    # Among few rows, one ordinary row may hold much of the variance.
+    most = max(_MOST_VARIANCE_SHARE, min(_ORDINARY_DEVIATIONS**2 / len(targets), 0.4))
+    if (squares[rows].sum(axis=0) > most * squares.sum(axis=0)).any():
+        return False
+    bound = _ORDINARY_DEVIATIONS * np.sqrt(squares.mean(axis=0) / len(rows))
+    return len(rows) == 1 or bool((np.abs(deviations[rows].mean(axis=0)) <= bound).all())

@@ -10,7 +10,7 @@ from rbfga.data.table import Table
 from rbfga.kernels import Array
 
 from .encoding import Encoder, Targets, fit_encoder
-from .encoding.numbers import is_fill_value
+from .encoding.fill_values import is_filled_target
 from .outliers import wild_inputs
 
 
@@ -51,10 +51,8 @@ def prepare(
     """
     numbers = given.frame.index.to_numpy() if isinstance(given, Table) else np.arange(len(y)) + 1
     kept: Any = weights > 0
-    for name, target in zip(names, y.reshape(len(y), -1).T, strict=True):
-        if y.dtype != bool and (is_fill := kept & is_fill_value(target)).any():
-            _note(numbers[is_fill], f"{name!r} is {target[is_fill][0]:.10g}, which stands for none")
-            kept &= ~is_fill
+    if y.dtype != bool:
+        kept &= ~rows_with_filled_targets(y.reshape(len(y), -1), names, numbers)
     if not kept.all():
         given = given.take(kept) if isinstance(given, Table) else given[kept]
         y, weights, numbers = y[kept], weights[kept], numbers[kept]
@@ -71,6 +69,17 @@ def prepare(
     if not kept.all():
         x, y, weights = x[kept], y[kept], weights[kept]
     return TrainingSet(encoder, x, y, weights)
+
+
+def rows_with_filled_targets(targets: Array, names: list[str], numbers: Array) -> Array:
+    """Which rows have a target such as −9999. A note names them by their `numbers`."""
+    is_filled = np.zeros(len(targets), bool)
+    for name, target in zip(names, targets.T, strict=True):
+        if (own := is_filled_target(target)).any():
+            spelt = " or ".join(f"{value:.10g}" for value in np.unique(target[own]))
+            _note(numbers[own], f"{name!r} is {spelt}, which stands for a missing value")
+            is_filled |= own
+    return is_filled
 
 
 def target_names(y: Any) -> list[str]:

@@ -12,7 +12,7 @@ from rbfga.data import cells, kinds
 from rbfga.data.numbers import numbers
 from rbfga.data.table import Table
 from rbfga.estimators.classifier import RBFClassifier
-from rbfga.estimators.encoding.numbers import is_fill_value
+from rbfga.estimators.preparation import rows_with_filled_targets
 from rbfga.estimators.quantizer import VectorQuantizer
 from rbfga.estimators.regressor import RBFRegressor
 from rbfga.kernels import Array
@@ -142,7 +142,8 @@ def _targets(
     """Of the rows that have them."""
     if task == "regression":
         y = pd.concat([numbers(table.frame[name], table.decimal) for name in names], axis=1)
-        y = y.mask(y.apply(lambda target: is_fill_value(target.to_numpy())))
+        # The estimator would leave these out too, but they must not be scored either.
+        y = y[~rows_with_filled_targets(y.to_numpy(), names, y.index.to_numpy())]
     elif len(names) == 1:
         y = cells.words(table.frame[names[0]], keep_codes=names[0] in categorical).to_frame()
     else:

@@ -9,13 +9,13 @@ from rbfga._utils.memory import check_memory
 from rbfga.data import cells, kinds
 from rbfga.data.table import Table
 from rbfga.kernels import Array
-from rbfga.kernels.tiles import as_rows, column_ranges
 
 from .categories import MOST_ONE_HOT, CategoryColumn
 from .dates import DateColumn
 from .encoder import Column, Encoder, column_names, complete_numbers
+from .fill_values import find_fill_values, has_far_values
 from .mean_targets import Targets
-from .numbers import NumberColumn, is_boolean, is_clock, looks_like_fill_value, read_numbers
+from .numbers import NumberColumn, is_boolean, is_clock
 
 _MEDIAN_ROWS = 255  # Where no cell is empty, a median is only a stand-by, and a sample will do.
 # Text with more distinct words than this share of its cells is names or identifiers. Mean targets
@@ -42,7 +42,7 @@ def fit_encoder(
     """
     may_be_plain = not (ignore or categorical) and (earlier is None or earlier.is_plain)
     matrix = complete_numbers(given) if may_be_plain else None
-    if matrix is not None and (targets is None or not _may_have_fill_values(matrix)):
+    if matrix is not None and (targets is None or not _has_fill_values(matrix)):
         medians = np.median(matrix[:: -(-len(matrix) // _MEDIAN_ROWS)], axis=0).tolist()
         names = column_names(given)
         columns: list[Column] = [NumberColumn(name, j, medians[j]) for j, name in enumerate(names)]
@@ -58,8 +58,9 @@ def fit_encoder(
     return encoder, matrix
 
 
-def _may_have_fill_values(matrix: Array) -> bool:
-    return any(map(looks_like_fill_value, column_ranges(as_rows(matrix)).ravel().tolist()))
+def _has_fill_values(matrix: Array) -> bool:
+    suspects = np.flatnonzero(has_far_values(matrix))
+    return any(find_fill_values(matrix[:, j].astype(np.float64)) for j in suspects)
 
 
 def _fit_columns(
@@ -128,8 +129,7 @@ def _fit_column(
         return "it holds dates or times"
     if kind in ("number", "clock"):
         number = model if isinstance(model, NumberColumn) else None
-        values = read_numbers(column, decimal)
-        return NumberColumn.fit(name, position, values, targets is not None, number)
+        return NumberColumn.fit(column, position, decimal, targets is not None, number)
     if kind == "date":
         try:
             date = model if isinstance(model, DateColumn) else None

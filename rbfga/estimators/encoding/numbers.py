@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -10,19 +10,14 @@ import pandas as pd
 from sklearn.impute import SimpleImputer
 
 from rbfga.data import cells
-from rbfga.data.numbers import numbers
+from rbfga.data.numbers import match_number, numbers
 from rbfga.kernels import Array
+
+from .fill_values import find_fill_values, is_among
 
 # An indicator that is 1 in fewer rows teaches nothing, and once standardised is an outlier.
 _LEAST_MISSING, _LEAST_MISSING_SHARE = 3, 0.001
 RARE_SHARE = 0.01  # Losing this share of the rows costs less than guessing their values.
-
-# What instruments and databases write where they have no value.
-_NINES = re.compile(r"(-99|-?999+)(\.9+|\.25)?")
-_INTEGER_LIMITS = {-(2**15), 2**15 - 1, 2**16 - 1, -(2**31), 1 - 2**31, 2**31 - 1, 2**32 - 1}
-_HUGE = 1e20
-# Such a value must lie this many times the others' range away. A 999 may well be a price.
-_NEGATIVE_GAP, _POSITIVE_GAP = 2, 10
 
 _TRUTH = {"true": 1.0, "false": 0.0}
 _CLOCK = re.compile(r"(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
@@ -37,20 +32,33 @@ class NumberColumn:
     median: float | None = None  # None in models that were saved before they took empty cells.
     has_indicator: bool = False
     fill_values: list[float] = field(default_factory=list)  # Numbers that mean "missing".
+    unit: str | None = None  # If the numbers were written with one.
 
     @classmethod
     def fit(
-        cls, name: str, position: int, values: Array, is_supervised: bool, model: Self | None
+        cls,
+        given: pd.Series,
+        position: int,
+        decimal: str | None,
+        is_supervised: bool,
+        model: Self | None,
     ) -> tuple[Self, Array]:
         """The column and its training inputs, in which NaN marks the rows to leave out."""
+        values = read_numbers(given, decimal)
         fill_values = find_fill_values(values) if is_supervised else []
         is_fill = is_among(values, fill_values)
         left_out = is_fill if is_fill.mean() <= RARE_SHARE else np.zeros(len(values), bool)
         values = np.where(is_fill, np.nan, values)
         imputer = SimpleImputer(strategy="median").fit(values[:, None])
-        column = cls(name, position, float(imputer.statistics_[0]), fill_values=fill_values)
         has_indicator = is_supervised and deserves_indicator(np.isnan(values) & ~left_out)
-        column = replace(column, has_indicator=model.has_indicator if model else has_indicator)
+        column = cls(
+            str(given.name),
+            position,
+            float(imputer.statistics_[0]),
+            model.has_indicator if model else has_indicator,
+            fill_values,
+            _unit(given),
+        )
         inputs = column._inputs(np.where(left_out, column.median or 0.0, values))
         inputs[left_out] = np.nan
         if is_fill.any():
@@ -64,6 +72,14 @@ class NumberColumn:
 
     def encode(self, column: pd.Series, decimal: str | None) -> Array:
         values = read_numbers(column, decimal)
+        if self.unit and (unit := _unit(column)) and cells.key(unit) != cells.key(self.unit):
+            raise ValueError(f"column {self.name!r} is in {unit}, but the model learnt {self.unit}")
+        if decimal == "," and column.dtype.kind == "O":
+            has_point = column.astype(str).str.fullmatch(r"-?\d{1,3}\.\d{3}") & (
+                abs(values) >= 1000
+            )
+            for cell in column[has_point].head(1):
+                cells.note(f"column {self.name!r}: read the point in {cell!r} as a thousands mark")
         if (is_fill := is_among(values, self.fill_values)).any():
             self._note_fill_values(is_fill, "they count as empty")
             values = np.where(is_fill, np.nan, values)
@@ -126,32 +142,13 @@ def deserves_indicator(is_missing: Array) -> bool:
     return bool(is_missing.sum() >= max(_LEAST_MISSING, _LEAST_MISSING_SHARE * len(is_missing)))
 
 
-def looks_like_fill_value(value: float) -> bool:
-    return abs(value) >= _HUGE or value in _INTEGER_LIMITS or bool(_NINES.fullmatch(f"{value:.7g}"))
-
-
-def find_fill_values(values: Array) -> list[float]:
-    """The least or greatest value, if it looks like one and lies far from all others."""
-    known = values[~np.isnan(values)]
-    ends = [float(known.min()), float(known.max())] if len(known) else []
-    if not (suspects := list(filter(looks_like_fill_value, ends))):
-        return []
-    others = known[~is_among(known, suspects)]
-    if not len(others) or not (spread := np.ptp(others)):
-        return []
-    return [
-        value
-        for value in suspects
-        if max(others.min() - value, value - others.max())
-        > spread * (_NEGATIVE_GAP if value < 0 else _POSITIVE_GAP)
-    ]
-
-
-def is_fill_value(values: Array) -> Array:
-    return is_among(values, find_fill_values(values))
-
-
-def is_among(values: Array, fill_values: list[float]) -> Array:
-    """To float32's precision, since a fill value may have passed through it."""
-    matches = np.isclose(values[:, None], fill_values, rtol=1e-7, atol=0)
-    return np.asarray(matches.any(axis=1))
+def _unit(column: pd.Series) -> str | None:
+    """The unit or currency that numbers written as text share."""
+    for cell in column.dropna().head(cells.SAMPLE) if column.dtype.kind == "O" else ():
+        number = match_number(cells.spell(cell))
+        if number and (unit := number["unit"] or number["before"] or number["after"]) not in (
+            None,
+            "%",
+        ):
+            return str(unit)
+    return None
