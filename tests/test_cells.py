@@ -28,6 +28,9 @@ def column(*values, dtype=object):
         (column("EUR 5", "EUR -6"), None, [5, -6]),
         (column("₹1,23,456", "-₹7"), None, [123456, -7]),
         (column("5 m2", "6 m2"), None, [5, 6]),
+        (column("Ł318.84", "-Ł7", "Ł1,200.5"), None, [318.84, -7, 1200.5]),
+        (column("5 m", "6 m"), None, [5, 6]),
+        (column(*(f"{i}m" for i in range(11))), None, range(11)),
         (column("5kg", "6.5 kg"), None, [5, 6.5]),
         (column("$1,200.25", "−3", "4e2", "1,500"), None, [1200.25, -3, 400, 1500]),
         (column("50%", "2.5 %"), None, [0.5, 0.025]),
@@ -62,6 +65,10 @@ def test_numbers(given, decimal, values):
         (column("02134", "10001", None), "text"),
         (column("1st", "2nd", "4th", "5th", "6th"), "text"),
         (column("Q1", "Q2"), "text"),
+        (column("3G", "4G", "5G", "n/a"), "text"),
+        (column("β1", "β2"), "text"),
+        (column("α1.5", "β2.5"), "text"),
+        (column("≤1.5", "≤2.5"), "text"),
         (column("Group 1", "Group 2"), "text"),
         (column("$5", "€6"), "text"),
         (column("555.123.4567", "555.987.6543"), "text"),
@@ -103,7 +110,9 @@ def test_a_stray_among_numbers_is_named(given, cause):
             judge(given, None)
 
 
-@pytest.mark.parametrize("given", [("EU", "NA", "SA"), ("K", "Na", "Ca"), ("red", "NA", None)])
+@pytest.mark.parametrize(
+    "given", [("EU", "NA", "SA"), ("EMEA", "NA", "APAC"), ("K", "Na", "Ca"), ("red", "NA", None)]
+)
 def test_na_is_a_word_among_codes_or_beside_empty_cells(given):
     assert cells.words(column(*given)).tolist() == list(given)
 

@@ -11,6 +11,7 @@ SAMPLE = 200  # The rows or cells that are enough to judge a table by.
 MISSING = {"", "na", "n/a", "nan", "null", "#n/a", "<na>", "?"}
 NO_VALUE = {*MISSING, "none", "nat", "-", "–", "—", ".", "n.a."}  # Among numbers or dates.
 _LONGEST_CODE = 5  # As long as LATAM.
+_ANSWERS = {"yes", "no", "true", "false"}  # Beside these, NA is no answer.
 _RARE_SPELLING = 0.2  # Beside the commonest spelling of a code, one so rare is a slip.
 
 
@@ -50,10 +51,10 @@ def words(column: pd.Series, keep_codes: bool = False) -> pd.Series:
 
 
 def _is_among_codes(code: str, others: set[str]) -> bool:
-    """Whether the other words are short and in its case, and one is just as long, as EU is."""
+    """Whether the other words are short and in its case, as EU and APAC are, but not M or YES."""
     has_its_case = str.isupper if code.isupper() else str.istitle
     are_codes = all(has_its_case(word) and len(word) <= _LONGEST_CODE for word in others)
-    return are_codes and any(len(word) == len(code) for word in others - {"NO", "No"})
+    return are_codes and any(len(word) > 1 and key(word) not in _ANSWERS for word in others)
 
 
 def spellings(words: pd.Series) -> dict[str, str]:

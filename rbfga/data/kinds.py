@@ -1,5 +1,6 @@
 """What a cell or a column holds: numbers, dates, words or nothing. No other column has a say."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -8,13 +9,16 @@ import pandas as pd
 
 from .cells import NO_VALUE, SAMPLE, refuse, spell
 from .dates import are_dates, match_date
-from .numbers import match_number, parse_numbers
+from .numbers import match_number, parse_numbers, unit_of
+
+_LETTERED = re.compile(r"\d+[A-Za-z]|[^\W\d_]\d+")  # 4G, β2
+_MOST_LETTERED = 10  # With more distinct cells, the letter is taken for a unit.
 
 
 def form(text: str) -> str:
     """Whether a cell is "empty", a "number", a "measure" (with a unit), a "date" or a "word"."""
     if match := match_number(text):
-        return "measure" if match["unit"] else "number"
+        return "measure" if unit_of(match) else "number"
     if text.casefold() in NO_VALUE:
         return "empty"
     if text.casefold().lstrip("+-") in ("inf", "infinity"):
@@ -27,7 +31,7 @@ def kind(column: pd.Series, decimal: str | None) -> Literal["number", "text", "d
     if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
         return "date" if column.count() else "empty"
     is_typed = column.dtype.kind in "iufm"
-    if column.dtype.kind == "b" or (not is_typed and is_codes(column)):
+    if column.dtype.kind == "b" or (not is_typed and (is_codes(column) or _is_lettered(column))):
         return "text"
     values = parse_numbers(column, decimal)
     is_stray = np.isinf(values)
@@ -35,6 +39,17 @@ def kind(column: pd.Series, decimal: str | None) -> Literal["number", "text", "d
         refuse(column, is_stray, "is not a finite number")
         return "number" if values.count() else "empty"
     return "date" if are_dates(column[is_stray].head(SAMPLE)) else "text"
+
+
+def _is_lettered(column: pd.Series) -> bool:
+    """Whether the cells are a few whole numbers, each with a letter attached."""
+    texts = set()
+    for text in map(spell, column.dropna().unique()):
+        if text.casefold() not in NO_VALUE:
+            texts.add(text)
+        if len(texts) > _MOST_LETTERED:
+            return False
+    return bool(texts) and all(map(_LETTERED.fullmatch, texts))
 
 
 def is_codes(column: pd.Series) -> bool:

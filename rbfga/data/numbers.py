@@ -16,10 +16,12 @@ from .cells import NO_VALUE, SAMPLE, refuse, spell
 
 _TYPED = (int, float, np.integer, np.floating, Decimal)
 _CURRENCY = r"[A-Z]{0,2}[$£¥₠-₿]|USD|EUR|GBP|CHF|JPY|CZK|PLN"
+_SIGN = r"[^\x00-\x7f\d\s‐-―−±≤≥]"  # Any but a minus or a bound: £ may have been decoded as Ł.
 _THOUSANDS = {".": r"(,\d\d)*(,\d{3})+", ",": r"(\.\d{3})+"}  # India writes 1,23,456.
 _NUMBER = {
     mark: re.compile(
-        rf"""(?P<sign>[-+−]?) (?P<before>{_CURRENCY})? \s? (?P<late_sign>[-−]?)
+        rf"""(?P<sign>[-+−]?) ( (?P<before>{_CURRENCY}) | (?P<prefix>{_SIGN}) )?
+        \s? (?P<late_sign>[-−]?)
         (?=[{mark}]?\d)
         (?P<whole> \d* | [1-9]\d{{0,2}} ({thousands} | (['’\s]\d{{3}})+) (?![eE][-+]?\d) )
         ([{mark}] (?P<fraction>\d*))? (?P<power>[eE][-+]?\d+)? \s?
@@ -36,6 +38,11 @@ Marks = tuple[set[str], dict[str, str]]  # Those shown, and those in doubt, each
 def match_number(text: str, first: str = ".") -> re.Match[str] | None:
     """The parts of a number, read with the `first` mark or else with the other."""
     return _NUMBER[first].fullmatch(text) or _NUMBER["," if first == "." else "."].fullmatch(text)
+
+
+def unit_of(number: re.Match[str]) -> str:
+    """What stands before or after a number, other than a known currency or a percent sign."""
+    return (number["prefix"] or "") + (number["unit"] or "")
 
 
 def numbers(column: pd.Series, decimal: str | None) -> pd.Series:
@@ -69,8 +76,8 @@ def _read_spelt(column: pd.Series, texts: pd.Series, decimal: str | None) -> pd.
     marks = shown if decimal is None or shown == set(doubtful) else {*shown, decimal}
     mark = "," if marks == {","} else "."
     matches = texts.map(lambda text: match_number(text, mark)).dropna()
-    if len({match["unit"] for match in matches}) > 1:  # A unit that is not shared is a word.
-        matches = matches[[not match["unit"] for match in matches]]
+    if len(set(map(unit_of, matches))) > 1:  # A unit that is not shared is a word.
+        matches = matches[[not unit_of(match) for match in matches]]
     if len({match["before"] or match["after"] for match in matches} - {None}) > 1:
         matches = matches[[not (match["before"] or match["after"]) for match in matches]]
 
