@@ -166,6 +166,8 @@ def test_what_a_small_file_holds(content, columns, read):
         ("A,1,1 / B,2,1 / C,4,7 / ,7,9", 1),
         ("A,1,1 / B,2,1 / C,4,8 / Keskiarvo,2.3333,3.3333", 1),
         ("A,1,1 / B,2,3 / Total,3,4 / Mean,1.5,2", 2),
+        ("A,1,1 / B,2,3 / C,6,5 / Total,9,9 / Average,3,3 / Count,3,3", 3),
+        ("A,N,1 / B,N,2 / Total,N,3", 1),
         ("A,1,.1 / B,2,.4 / Total,3,.3", 1),
         ("Shell,10,3 / BP,30,2 / Total,20,6", 0),
         ("Shell,10,3 / BP,30,5 / Total,20,4", 0),
@@ -178,7 +180,7 @@ def test_what_a_small_file_holds(content, columns, read):
 def test_a_total_is_judged_by_its_arithmetic(rows, n_totals, read):
     table, notes = read("shop,a,b / " + rows)
     assert len(table.frame) == len(rows.split(" / ")) - n_totals
-    assert notes.count("the sum or the mean") == n_totals
+    assert ("the sum, the mean" in notes) == bool(n_totals)
 
 
 @pytest.mark.parametrize(
@@ -190,6 +192,9 @@ def test_a_total_is_judged_by_its_arithmetic(rows, n_totals, read):
         ("A,1 / B,2 / Sum,3", True),
         ("A,1 / B,2 / Average,1.5", True),
         ("A,1 / B,2 / Yhteensä,3", True),
+        ("Boston,10 / Boston,20 / Salt Lake City,30", False),
+        ("Boston,10 / Boston,20 / Salt Lake City,", False),
+        ("A,1 / B,2 / Source: a survey,", True),
         ("A,1 / B,2 / C,3 / ,6", True),
         ("".join(f"shop {i},{i} / " for i in range(12)) + "Kokku,66", True),
     ],
@@ -197,6 +202,34 @@ def test_a_total_is_judged_by_its_arithmetic(rows, n_totals, read):
 def test_one_short_column_may_add_up_by_chance(rows, is_total, read):
     table, notes = read("shop,a / " + rows)
     assert (len(table.frame), bool(notes)) == (len(rows.split(" / ")) - is_total, is_total)
+
+
+@pytest.mark.parametrize(
+    ("rows", "outputs"),
+    [
+        ("A,1 / B,2 / Subtotal,3 / C,4 / D,5 / Subtotal,9 / Total,12", "AB-CD"),
+        ("A,1 / B,2 / X total,3 / C,4 / Y total,4 / Mean,2.33", "AB-C"),
+        ("Total,7 / A,1 / B,2 / C,4", "-ABC"),
+        ("A,1 / B,2 / Total,3 / C,4 / D,5 / Total,20", "ABTCDT"),
+        ("A,1 / B,3 / Mean Girls,2 / Total Recall,9 / C,4", "ABMTC"),
+    ],
+)
+def test_labelled_sums_are_left_out_wherever_they_stand(rows, outputs, read):
+    table, notes = read("shop,a / " + rows)
+    initials = table.aligned(table.frame["shop"].str[0].to_frame())["shop"]
+    assert ("".join(initials.fillna("-")), bool(notes)) == (outputs, "-" in outputs)
+
+
+@pytest.mark.parametrize("last", ["Total,3", "Type: other,"])
+def test_a_row_of_words_that_the_model_knows_is_predicted(last, run, tmp_path):
+    train, new, model = (tmp_path / name for name in ("train.csv", "new.csv", "m.rbf"))
+    shops = ["Total", "Type: other", "A", "B"] * 8
+    pd.DataFrame({"shop": shops, "a": range(100, 132), "y": np.arange(32) / 7}).to_csv(
+        train, index=False
+    )
+    assert run("fit", train, "-o", model, "--generations", 1, "-q")[0] == 0
+    new.write_text(f"shop,a\nA,1\nB,2\n{last}\n")
+    assert len(run("predict", model, new)[1].split()) == 4
 
 
 def test_only_leading_zeros_keep_whole_numbers_as_text(read):

@@ -65,11 +65,16 @@ def _read_for(model: Any, path: Path, reading: dict[str, Any]) -> Any:
 
     encoder = model._encoder
     columns = encoder.columns if encoder.is_named else []
+    words = list(getattr(model, "classes_", []))
+    for column in encoder.columns:
+        if isinstance(column, CategoryColumn):
+            words += [*column.categories, *column.means]
     return read_table(
         path,
         expected=[column.name for column in columns],
         as_text=[column.name for column in columns if isinstance(column, CategoryColumn)],
         usual_decimal=encoder.decimal,
+        known_words=words,
         **reading,
     )
 

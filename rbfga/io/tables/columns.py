@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
+from rbfga.data.cells import key
 from rbfga.data.kinds import form
 
 Row = list[str]
@@ -11,6 +12,7 @@ CELLS_TO_JUDGE = 1000  # So that a wide table is judged as quickly as a narrow o
 _FEWEST_TO_JUDGE = 10  # In each column, however many there are.
 _COMMENTS = ("# ", "sep=", "```")
 _UNIT = re.compile(r"[\[(].*[\])]|(1/)?[^\d<>≤≥]+([123]\D*)?")  # [10 kg], 1/s, m2; not <5.
+_NAME = re.compile(r"\w[^\s:]*( [^\s:]+){0,4}")  # Salt Lake City; not a sentence.
 _SYMBOL = re.compile(r".{1,3}|.*[^\w\s.].*")  # kg, km/h; not metres.
 
 
@@ -22,7 +24,8 @@ def usual_width(rows: Collection[Row]) -> int:
 class Columns:
     """The columns of a table's first rows, less the very first, which may be the header."""
 
-    def __init__(self, rows: list[Row]) -> None:
+    def __init__(self, rows: list[Row], known_words: Collection[str] = ()) -> None:
+        self.known_words = set(map(key, known_words))
         self.width = usual_width(rows)
         even = [row for row in rows if len(row) == self.width]
         self.cells = list(zip(*(even[1:] or even), strict=True))
@@ -43,6 +46,11 @@ class Columns:
         typed = ((cell, self.forms[j]) for j, cell in enumerate(row) if j in self.forms)
         return [cell for cell, usual in typed if form(cell) not in (usual, "empty")]
 
+    def are_known(self, row: Iterable[str]) -> bool:
+        """Whether the model knows the words of a row. It is then data."""
+        words = {key(cell) for cell in row if form(cell) == "word"}
+        return bool(words) and words <= self.known_words
+
     def is_data(self, row: Row) -> bool:
         is_detail = row[0].endswith(":") or 2 * sum(map(bool, row)) < len(self.forms)  # Rows: 3
         return bool(self.values(row)) and not is_detail
@@ -61,6 +69,8 @@ class Columns:
     def is_remark(self, row: Row) -> bool:
         """Whether a row above or below the table is a comment, a title or a footnote."""
         filled = list(dict.fromkeys(filter(None, row)))  # A merged cell repeats its text.
+        if len(row) == self.width and self.are_known(row):
+            return False
         if row[0].startswith(_COMMENTS) or (row[0] == "#" and len(row) != self.width):
             return True
         if self.width == 1 or form(filled[0]) != "word":
@@ -73,4 +83,7 @@ class Columns:
 
     def is_footnote(self, row: Row) -> bool:
         """With a number in its place, a short row is data that was cut off."""
+        is_lone_label = len(row) == self.width and 0 not in self.forms and not any(row[1:])
+        if is_lone_label and _NAME.fullmatch(row[0]):
+            return False
         return self.is_remark(row) and (row[0].startswith("#") or not self.values(row))

@@ -54,14 +54,16 @@ def read_table(
     expected: Collection[str] = (),
     as_text: Collection[str] = (),
     usual_decimal: str | None = None,
+    known_words: Collection[str] = (),
 ) -> Table:
     """Read delimited text, xlsx, Parquet or .npy, and warn of each row that is left out.
 
     `expected` names help to find the header. So do the names or positions `as_text`, whose
     columns keep their spelling. `usual_decimal` settles only what the file leaves ambiguous.
+    A row whose words are all `known_words` is data.
     """
     suffix = Path(path).suffix.lower()
-    hints = Hints(header, decimal, expected, as_text, usual_decimal)
+    hints = Hints(header, decimal, expected, as_text, usual_decimal, known_words)
     with blaming(path):
         if suffix in (".parquet", ".pq", ".npy"):
             table = Table.of(_read_array(path) if suffix == ".npy" else _read_parquet(path))

@@ -24,6 +24,7 @@ class Hints(NamedTuple):
     expected: Collection[str]
     as_text: Collection[str]
     usual_decimal: str | None
+    known_words: Collection[str]
 
     def are_in(self, row: Row) -> bool:
         """Whether a row has a known name. Numbers may be data, so they count only all together."""
@@ -46,8 +47,11 @@ def find_header(rows: list[Row], columns: Columns, hints: Hints, is_spaced: bool
         if is_spaced:  # A title may then happen to have a word for each column.
             wordy.reverse()
         return _with_groups(rows[:body], max(wordy, key=merit))
-    is_known = hints.header or hints.are_in(rows[top])
-    if is_known or _names_words(rows[top:], columns) or _names_numbers(rows[top:], columns):
+    if hints.header or hints.are_in(rows[top]):
+        return range(top, top + 1)
+    if not columns.are_known(rows[top]) and (
+        _names_words(rows[top:], columns) or _names_numbers(rows[top:], columns)
+    ):
         return range(top, top + 1)
     above = rows[top - 1] if top else [""]
     if above[0].startswith("#") and len(_uncommented(above)) == columns.width:

@@ -13,7 +13,7 @@ from rbfga.data.table import Table
 
 from .columns import Columns, Row
 from .header import Hints, find_header, names_in
-from .totals import count_totals
+from .totals import find_totals
 
 _CUSTOMARY_MARKS = {";": ",", ",": "."}  # The decimal mark that goes with a separator.
 
@@ -35,7 +35,7 @@ def find_layout(
     if not (head := dict(itertools.islice(filled, cells.SAMPLE))):
         raise ValueError("it holds no table")
     places, rows = list(head), list(head.values())
-    columns = Columns(rows)
+    columns = Columns(rows, hints.known_words)
     header = find_header(rows, columns, hints, is_spaced)
     n_above = header.stop
     first = below_header = places[n_above - 1] + 1 if n_above else span.start
@@ -89,8 +89,8 @@ def make_table(frame: pd.DataFrame, layout: Layout, decimal: str | None) -> Tabl
     gaps = pd.RangeIndex(layout.data.start + 1, layout.data.stop + 1).difference(frame.index)
     if len(gaps):
         cells.note(f"left out the empty rows {cells.listing(list(map(str, gaps)))}")
-    if n_totals := count_totals(frame, decimal):
-        for row in frame.index[-n_totals:]:
-            cells.note(f"left out row {row}, which is the sum or the mean of the rows above")
-        frame = frame.iloc[:-n_totals]
+    if totals := find_totals(frame, decimal, layout.columns):
+        listed = ("rows " if len(totals) > 1 else "row ") + cells.listing(list(map(str, totals)))
+        cells.note(f"left out {listed}: the sum, the mean or the count of other rows")
+        frame = frame.drop(index=totals)
     return Table(frame, any(header), decimal, layout.below_header + 1)
