@@ -116,6 +116,8 @@ def test_a_variant_reads_as_the_clean_file(variant, as_text, read):
         (" 1,  2 /  3,  4", {"1": [1, 3], "2": [2, 4]}),
         ("1 \t2  / 3 \t4 /  / ", {"1": [1, 3], "2": [2, 4]}),
         ("M,1 / F,3 / I,5", {"1": ["M", "F", "I"], "2": [1, 3, 5]}),
+        ("M,1,2 / F,3,4 / I,5,6", {"1": ["M", "F", "I"], "2": [1, 3, 5], "3": [2, 4, 6]}),
+        ("A,1999 / B,15 / C,3500", {"1": ["A", "B", "C"], "2": [1999, 15, 3500]}),
         ("M,, / F,3,4 / F,,", {"1": ["M", "F", "F"], "2": [None, 3, None], "3": [None, 4, None]}),
         ("# a b / 1 2 / 3 4", {"a": [1, 3], "b": [2, 4]}),
         ("a,b, / 1,5 / 2,5", {"a": [1, 2], "b": [5, 5]}),
@@ -250,6 +252,9 @@ def test_only_leading_zeros_keep_whole_numbers_as_text(read):
         ("n,a,b / A,low,high / B,1,2 / C,3,4", "row 2, column 'a': 'low'"),
         ("n,a,b,c / A,1,2,3 / B,3,4,5 / C,1", "row 4 has 2 cells"),
         ("country,2020 / CZ,1.5 / PL,2.5", "give --header or --no-header"),
+        ("country,2020 / CZ,15 / PL,35 / DE,70", "give --header or --no-header"),
+        ("country,2020 / CZ,1500 / PL,3500", "give --header or --no-header"),
+        ("name,400.5,410.7,421.0 / a,.1,.5,.2 / b,.3,.4,.9", "give --header or --no-header"),
         ("name,a / Ann,ten / Bob,10 / Cy,30", "row 2, column 'a': 'ten'"),
         ('item\ta / "big\t10 / nut\t20 / pipe 3"\t30 / nut\t40', "row 2 opens a quote"),
         ('a,b / 1,x / 2,"y / 3,z', "row 3 opens a quote"),
@@ -344,8 +349,9 @@ def edited(book, change):
     return file.getvalue()
 
 
-def test_merged_cells_are_filled_and_merged_names_joined(read):
-    rows = [["A survey of sizes"], ["class", "size"], [None, "w", "h"], ["a", 1, 2], [None, 3, 5]]
+@pytest.mark.parametrize("title", ["A survey of sizes", "Report"])
+def test_merged_cells_are_filled_and_merged_names_joined(title, read):
+    rows = [[title], ["class", "size"], [None, "w", "h"], ["a", 1, 2], [None, 3, 5]]
     table, notes = read(workbook({"s": rows}, ["A1:C1", "A2:A3", "B2:C2", "A4:A5"]), "t.xlsx")
     assert values(table) == {"class": ["a", "a"], "size w": [1, 3], "size h": [2, 5]}
     assert (list(table.frame.index), "row 1" in notes) == ([4, 5], True)

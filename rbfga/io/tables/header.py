@@ -6,6 +6,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
+
 from rbfga.data.cells import key
 from rbfga.data.kinds import form
 
@@ -14,6 +17,8 @@ from .columns import Columns, Row
 _YEAR_STEPS = set(range(-10, 11)) - {0}  # Years that name columns are up to a census apart.
 _LEAST_REPEATS = 3  # Where every word comes so often, one that comes once is not a category.
 _LEAST_SCALE = 3  # Fewer numbers are in even steps by chance.
+_MOST_COMPARED = 10  # Columns that are enough to compare the first row with the rest.
+_FAR = 2  # In ranges of the rest of a column: data seldom lie so far out in every column.
 
 
 class Hints(NamedTuple):
@@ -39,8 +44,10 @@ def find_header(rows: list[Row], columns: Columns, hints: Hints, is_spaced: bool
     if hints.header is False:
         return range(top, top)
 
-    def merit(i: int) -> tuple[bool, int, int]:
-        return hints.are_in(rows[i]), len(columns.strays(rows[i])), sum(map(bool, rows[i]))
+    def merit(i: int) -> tuple[bool, bool, int, int]:
+        row = rows[i]
+        is_merged_title = row[:1] == row[1:2] and set(row) <= {row[0], ""}
+        return hints.are_in(row), not is_merged_title, len(columns.strays(row)), sum(map(bool, row))
 
     body = next((i for i in range(top, len(rows)) if columns.is_data(rows[i])), top)
     if wordy := [i for i in range(top, body) if columns.strays(rows[i])]:
@@ -109,17 +116,38 @@ def _names_numbers(rows: list[Row], columns: Columns) -> bool:
     filled = list(filter(None, rows[0]))
     if len(rows) > 1 and filled == [str(j) for j in range(len(filled))]:
         return len(filled) >= _LEAST_SCALE or is_over_decimals
+    is_doubtful = False
     if len(rows) > 1 and all(map(str.isdecimal, numbers)):
         steps = {int(right) - int(left) for left, right in itertools.pairwise(numbers)}
         is_scale = len(numbers) >= _LEAST_SCALE and len(steps) == 1 and steps != {0}
         are_years = _are_years(numbers) and not _are_years(columns.values(rows[1]))
         if are_years and steps and steps <= _YEAR_STEPS:
             return True
-        if (are_years or is_scale) and is_over_decimals and not strays:
-            raise ValueError("the first row may be names or data: give --header or --no-header")
+        is_doubtful = (are_years or is_scale) and is_over_decimals
+    if not strays and (is_doubtful or _is_unlike_the_rest(rows, columns)):
+        raise ValueError("the first row may be names or data: give --header or --no-header")
     if 0 < len(strays) < len(numbers):
         raise ValueError(f"the first row has numbers and {strays[0]!r}: mend it, or give --header")
     return bool(strays)
+
+
+def _is_unlike_the_rest(rows: list[Row], columns: Columns) -> bool:
+    """Whether the first row has years or a scale, such as wavelengths, beyond the numbers below."""
+    first, *rest = rows
+    places = [j for j, cell in enumerate(first) if form(cell) == columns.forms.get(j) == "number"]
+    if not places or len(rest) < (_LEAST_SCALE if 0 in columns.forms else 2):
+        return False
+    texts = pd.DataFrame([first, *rest])[places[:_MOST_COMPARED]]
+    numbers = texts.replace(",", ".", regex=True).apply(pd.to_numeric, errors="coerce")
+    top, low, high = numbers.iloc[0], numbers.iloc[1:].min(), numbers.iloc[1:].max()
+    gaps = np.maximum(low - top, top - high)
+    if _are_years(texts.iloc[0].tolist()):
+        has_years = any(_are_years(row) for row in texts.to_numpy()[1:].tolist())
+        has_odd_label = first[0].islower() and not any(row[0].islower() for row in rest)
+        return not has_years and (has_odd_label or bool((gaps > 0).all()))
+    is_ordered = top.is_monotonic_increasing or top.is_monotonic_decreasing
+    is_scale = len(top) >= _LEAST_SCALE and top.is_unique and is_ordered
+    return bool(is_scale and (gaps > _FAR * (high - low)).all())
 
 
 def _are_years(numbers: Row) -> bool:
