@@ -547,3 +547,22 @@ def test_ctrl_c_writes_the_best_picture_so_far(quantize, cut_out, monkeypatch):
     whole = quantize(save("in.png", cut_out), 8)
     monkeypatch.setattr(VectorQuantizer, "fit", interrupted_fit)
     assert np.array_equal(quantize("in.png", 8, "early.png", status=130), whole)
+
+
+def test_an_opaque_rectangle_moves_on_a_clear_background_in_webp(quantize):
+    frames = np.zeros((3, 20, 20, 4), int)
+    for i, frame in enumerate(frames):
+        frame[4:10, 4 * i : 4 * i + 6] = RED
+    source = save("in.gif", *frames, duration=50, disposal=2)
+    assert np.array_equal(quantize(source, 2, "out.webp"), frames)
+
+
+@pytest.mark.parametrize(
+    ("white", "outlier", "dtype", "shade"), [(4095, 65535, "u2", 255), (1, -3.4e38, "f4", 0)]
+)
+def test_a_far_pixel_does_not_set_the_scale(white, outlier, dtype, shade, quantize):
+    values, shades = RAMP * white / 255, RAMP.copy()
+    values[5, 5], shades[5, 5] = outlier, shade
+    frames = quantize(save("in.tif", values, dtype=dtype), 256)
+    assert np.array_equal(frames[0, ..., 0], shades)
+    assert "far beyond all others" in quantize.notes

@@ -1,5 +1,6 @@
 """A writer for each format. Each keeps the colours exact."""
 
+import io
 import struct
 from typing import IO, Any
 
@@ -11,6 +12,7 @@ from .picture import CLEAR, ColourSpace, Picture
 
 _MAX_PALETTE = 256
 _PNG_UNIT = 100_000  # gAMA and cHRM hold their numbers times this.
+_WEBP_FLAGS, _WEBP_ALPHA = 20, 0x10  # The byte of flags in the VP8X chunk, and one of its bits.
 _GIF_TICK = 10  # Milliseconds
 _RESTORE_BACKGROUND = 2  # A GIF frame's "disposal": without it, it shows through the next frame.
 
@@ -27,7 +29,13 @@ def write_tiff(picture: Picture, file: IO[bytes]) -> None:
 
 def write_webp(picture: Picture, file: IO[bytes]) -> None:
     images = _images(picture, indexed=False)
-    _save(images, file, "WEBP", lossless=True, exact=True, **_metadata(picture))
+    encoded = io.BytesIO()
+    _save(images, encoded, "WEBP", lossless=True, exact=True, **_metadata(picture))
+    data = encoded.getbuffer()
+    # libwebp crops each frame to what can be seen, and declares no alpha if all that is opaque.
+    if picture.has_clear and bytes(data[12:16]) == b"VP8X":
+        data[_WEBP_FLAGS] |= _WEBP_ALPHA
+    file.write(data)
 
 
 def write_bmp(picture: Picture, file: IO[bytes]) -> None:
