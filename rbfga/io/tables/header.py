@@ -137,7 +137,7 @@ def _is_unlike_the_rest(rows: list[Row], columns: Columns) -> bool:
     places = [j for j, cell in enumerate(first) if form(cell) == columns.forms.get(j) == "number"]
     if not places or len(rest) < (_LEAST_SCALE if 0 in columns.forms else 2):
         return False
-    texts = pd.DataFrame([first, *rest])[places[:_MOST_COMPARED]]
+    texts = pd.DataFrame([first, *rest])[places[:_MOST_COMPARED]].fillna("")
     numbers = texts.replace(",", ".", regex=True).apply(pd.to_numeric, errors="coerce")
     top, low, high = numbers.iloc[0], numbers.iloc[1:].min(), numbers.iloc[1:].max()
     gaps = np.maximum(low - top, top - high)
