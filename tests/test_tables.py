@@ -255,6 +255,7 @@ def test_only_leading_zeros_keep_whole_numbers_as_text(read):
         ("country,2020 / CZ,15 / PL,35 / DE,70", "give --header or --no-header"),
         ("country,2020 / CZ,1500 / PL,3500", "give --header or --no-header"),
         ("name,400.5,410.7,421.0 / a,.1,.5,.2 / b,.3,.4,.9", "give --header or --no-header"),
+        ("name,400.5,410.7,421.0 / s1,9,500,30 / s2,800,2,610", "give --header or --no-header"),
         ("name,a / Ann,ten / Bob,10 / Cy,30", "row 2, column 'a': 'ten'"),
         ('item\ta / "big\t10 / nut\t20 / pipe 3"\t30 / nut\t40', "row 2 opens a quote"),
         ('a,b / 1,x / 2,"y / 3,z', "row 3 opens a quote"),

@@ -44,7 +44,7 @@ def kind(column: pd.Series, decimal: str | None) -> Literal["number", "text", "d
 def _is_lettered(column: pd.Series) -> bool:
     """Whether the cells are a few whole numbers, each with a letter attached."""
     texts = set()
-    for text in map(spell, column.dropna().unique()):
+    for text in map(spell, column.dropna().unique().tolist()):
         if text.casefold() not in NO_VALUE:
             texts.add(text)
         if len(texts) > _MOST_LETTERED:

@@ -132,22 +132,23 @@ def _names_numbers(rows: list[Row], columns: Columns) -> bool:
 
 
 def _is_unlike_the_rest(rows: list[Row], columns: Columns) -> bool:
-    """Whether the first row has years or a scale, such as wavelengths, beyond the numbers below."""
-    first, *rest = rows
+    """Whether the first row has years or a scale, such as wavelengths, that the rest are unlike."""
+    first, rest = rows[0], [row for row in rows[1:] if len(row) == len(rows[0])]
     places = [j for j, cell in enumerate(first) if form(cell) == columns.forms.get(j) == "number"]
     if not places or len(rest) < (_LEAST_SCALE if 0 in columns.forms else 2):
         return False
-    texts = pd.DataFrame([first, *rest])[places[:_MOST_COMPARED]].fillna("")
+    texts = pd.DataFrame([first, *rest])[places[:_MOST_COMPARED]]
     numbers = texts.replace(",", ".", regex=True).apply(pd.to_numeric, errors="coerce")
     top, low, high = numbers.iloc[0], numbers.iloc[1:].min(), numbers.iloc[1:].max()
     gaps = np.maximum(low - top, top - high)
-    if _are_years(texts.iloc[0].tolist()):
-        has_years = any(_are_years(row) for row in texts.to_numpy()[1:].tolist())
-        has_odd_label = first[0].islower() and not any(row[0].islower() for row in rest)
-        return not has_years and (has_odd_label or bool((gaps > 0).all()))
+    is_lower_word = [row[0].isalpha() and row[0].islower() for row in (first, *rest)]
+    has_odd_label = is_lower_word[0] and not any(is_lower_word[1:])  # name, above Oak or s1.
+    are_years = [_are_years(row) for row in texts.to_numpy().tolist()]
+    if are_years[0]:
+        return not any(are_years[1:]) and (has_odd_label or bool((gaps > 0).all()))
     is_ordered = top.is_monotonic_increasing or top.is_monotonic_decreasing
     is_scale = len(top) >= _LEAST_SCALE and top.is_unique and is_ordered
-    return bool(is_scale and (gaps > _FAR * (high - low)).all())
+    return is_scale and (has_odd_label or bool((gaps > _FAR * (high - low)).all()))
 
 
 def _are_years(numbers: Row) -> bool:

@@ -52,7 +52,8 @@ def _labelled_sums(frame: pd.DataFrame, is_total: IsTotal) -> list[int]:
     labels: dict[int, str] = {}
     for _, column in frame.iloc[:, :_LABEL_COLUMNS].items():
         if column.dtype.kind in "OU":
-            found = [cell for cell in column.unique() if _LABELS["sum"].search(str(cell).lower())]
+            distinct = column.unique().tolist()
+            found = [cell for cell in distinct if _LABELS["sum"].search(str(cell).lower())]
             labels |= column[column.isin(found)].to_dict()
     rows, others = sorted(labels), frame.index.drop(list(labels))
     if len(others) < 2:
@@ -64,7 +65,7 @@ def _labelled_sums(frame: pd.DataFrame, is_total: IsTotal) -> list[int]:
         start = 0 if i == rows[-1] else cuts[k]  # The first and the last may be grand totals.
         stop = len(others) if i == rows[0] else cuts[k + 2]
         cut = cuts[k + 1]
-        spans = {(cuts[k], cut), (cut, cuts[k + 2]), (start, cut), (cut, stop)}
+        spans = [(cuts[k], cut), (cut, cuts[k + 2]), (start, cut), (cut, stop)]
         groups = (others[low:high] for low, high in spans if high - low >= fewest_terms)
         if labels[i] not in categories and not any(is_total(i, group) for group in groups):
             categories.add(labels[i])
