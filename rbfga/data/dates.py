@@ -106,4 +106,5 @@ def _iso(match: re.Match[str], day_first: bool) -> str | None:
     hour = int(parts["hour"] or 0)
     if parts["half"]:
         hour = hour % 12 + (12 if parts["half"].lower() == "pm" else 0)
-    return f"{year}-{month:0>2}-{day:0>2}T{hour:02}{parts['minutes']}{parts['offset']}"
+    offset = parts["offset"] or "Z"  # Or pandas 2 would carry over that of the cell before.
+    return f"{year}-{month:0>2}-{day:0>2}T{hour:02}{parts['minutes'] or ':00'}{offset}"
