@@ -113,3 +113,19 @@ def test_checkpoints_of_format_1_from_the_command_resume(name, run, tmp_path, mo
         assert status == 0, errors
     errors = rbfga.load(tmp_path / "m").history_["best_error"]
     assert (len(errors), errors[:3].tolist()) == (5, expected["errors"])
+
+
+@pytest.mark.parametrize("name", ["regressor", "classifier", "quantizer"])
+def test_models_of_format_2_answer_the_same(name):
+    expected = json.loads((STORED / "v2-answers.json").read_text())[name]
+    model = rbfga.load(STORED / f"v2-{name}.rbfga")
+    np.testing.assert_allclose(answers(model, training_table()[:5]), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("method", ["hybrid", "genetic", "gradient"])
+def test_checkpoints_of_format_2_resume(method, tmp_path):
+    expected = json.loads((STORED / "v2-answers.json").read_text())[method]
+    path = shutil.copy(STORED / f"v2-{method}.checkpoint", tmp_path)
+    model = RBFRegressor((2, 4), method=method, population_size=4, n_generations=3, random_state=0)
+    errors = model.fit(X, Y, checkpoint=path).history_["best_error"]
+    assert (len(errors), errors[:2].tolist()) == (4, expected)
