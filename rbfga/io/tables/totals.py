@@ -13,11 +13,12 @@ from rbfga.data.numbers import parse_numbers
 
 from .columns import Columns
 
+_SUM_WORDS = (
+    "(?:sub)?total[set]?|totaal|sum|(?:zwischen)?summe|summ?a|somme|gesamt|celkem|(?:mezi)?součet"
+    "|spolu|razem|yhteensä|összesen|toplam|итого|всего|σ|[合小总総][计計]"
+)
 _LABELS = {
-    "sum": re.compile(
-        r"\b((sub)?total[set]?|totaal|sum|(zwischen)?summe|summ?a|somme|gesamt|celkem|(mezi)?součet"
-        r"|spolu|razem|yhteensä|összesen|toplam|итого|всего|σ|[合小总総][计計])\b"
-    ),
+    "sum": re.compile(rf"\b({_SUM_WORDS})\b"),
     "mean": re.compile(r"\b(mean|average|avg|mittelwert|moyenne|průměr|średnia|среднее)\b"),
     "count": re.compile(r"^(count|anzahl|počet):?$"),
 }
@@ -32,6 +33,8 @@ IsTotal = Callable[[int, pd.Index], bool]  # Of a row and its terms, by the fram
 
 def find_totals(frame: pd.DataFrame, decimal: str | None, columns: Columns) -> list[int]:
     """The rows that are labelled sums anywhere, or else sums, means or counts at the end."""
+    if all(dtype.kind in "iuf" for dtype in frame.dtypes) and frame.tail(1).notna().all(axis=None):
+        return []  # A total has a label, or a gap in its place.
     numbers = functools.cache(lambda name: parse_numbers(frame[name], decimal))
 
     def is_total(i: int, terms: pd.Index) -> bool:
@@ -52,6 +55,8 @@ def _labelled_sums(frame: pd.DataFrame, is_total: IsTotal) -> list[int]:
     labels: dict[int, str] = {}
     for _, column in frame.iloc[:, :_LABEL_COLUMNS].items():
         if column.dtype.kind in "OU":
+            # pandas narrows the cells down quickly, but may not know the ends of non-ASCII words.
+            column = column[column.astype(str).str.contains(_SUM_WORDS, case=False, na=False)]
             distinct = column.unique().tolist()
             found = [cell for cell in distinct if _LABELS["sum"].search(str(cell).lower())]
             labels |= column[column.isin(found)].to_dict()
