@@ -184,6 +184,7 @@ def evolve(
 
 
 def _generation(island: Evaluated, index: int, n_inherited: int) -> Generation:
+    island = island._ranked()
     if island.scores.min() == np.inf:
         raise ValueError(f"no individual of generation {index} has a finite error")
     n_new = len(island.population) - n_inherited

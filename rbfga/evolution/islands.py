@@ -45,7 +45,7 @@ class IslandTask:
                 state = algorithm.start(self.initial, context)
             else:
                 state = algorithm.step(state, context)
-            solutions = algorithm.report(state)
+            solutions = algorithm.report(state)._ranked()
             found |= improvements(solutions, best_scores)
             best_scores |= {length: individual.score for length, individual in found.items()}
             seconds = self.clock.elapsed() - began

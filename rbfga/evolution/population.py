@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -152,8 +152,8 @@ class Evaluated:
     errors : ndarray of shape (size,)
         Their errors.
     scores : ndarray of shape (size,)
-        What the search minimises: the errors plus any penalty. One that is not finite becomes
-        infinity, and its individual is out of the running.
+        What the search minimises: the errors plus any penalty. If one is not finite, its
+        individual is out of the running.
     """
 
     population: Population
@@ -161,10 +161,14 @@ class Evaluated:
     scores: Array
 
     def __post_init__(self) -> None:
-        if not np.shape(self.errors) == np.shape(self.scores) == (len(self.population),):
+        if not len(self.errors) == len(self.scores) == len(self.population.lengths):
             raise ValueError("there must be one error and one score for each individual")
-        if not (is_finite := np.isfinite(self.scores)).all():
-            object.__setattr__(self, "scores", np.where(is_finite, self.scores, np.inf))
+
+    def _ranked(self) -> Self:
+        """With infinity for each score that is not finite, as selection and the history expect."""
+        if np.isfinite(self.scores).all():
+            return self
+        return replace(self, scores=np.where(np.isfinite(self.scores), self.scores, np.inf))
 
     @staticmethod
     def of(individuals: Sequence[Individual]) -> "Evaluated":
@@ -189,7 +193,7 @@ class Evaluated:
     @property
     def best(self) -> Individual:
         """The individual with the least score."""
-        return self.individual(int(self.scores.argmin()))
+        return self.individual(int(self._ranked().scores.argmin()))
 
     def individual(self, index: int) -> Individual:
         """Copy one individual, with its error and score.
