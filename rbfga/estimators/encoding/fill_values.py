@@ -31,7 +31,11 @@ def may_be_fill_value(value: float) -> bool:
 def find_fill_values(values: Array) -> list[float]:
     """The least and greatest values, as far as they look like codes and lie far from all others."""
     known = values[~np.isnan(values)]
-    if not len(known) or not has_far_values(known[:, None])[0]:
+    if not len(known):
+        return []
+    # No kernel here: targets come first, and bad inputs must not wait for the compiler.
+    ranges = np.array([[known.min()], [known.max()]], np.float64)
+    if not _has_far_ends(known[:, None], ranges)[0]:
         return []
     distinct, counts = np.unique(known, return_counts=True)
     may_repeat = len(distinct) > _MANY_VALUES
@@ -87,7 +91,10 @@ def has_far_values(matrix: Array) -> Array:
 
     It is quick, and spares most tables a closer look.
     """
-    ranges = column_ranges(as_rows(matrix))
+    return _has_far_ends(matrix, column_ranges(as_rows(matrix)))
+
+
+def _has_far_ends(matrix: Array, ranges: Array) -> Array:
     sample = np.sort(matrix[:: -(-len(matrix) // _SCREENING_ROWS)], axis=0).astype(np.float64)
     n_unusual = int(_UNUSUAL_SHARE * len(sample))
     usual_ranges = sample[-1 - n_unusual] - sample[n_unusual]
