@@ -151,5 +151,5 @@ def _lines(facts: dict[str, Any]) -> list[str]:
     return [
         *lines,
         f"Saved {facts['model']}: {facts['n_units']} {facts['norm']} units, "
-        f"fitted on all {facts['rows']} rows",
+        f"fitted on the whole table of {facts['rows']} rows",
     ]

@@ -10,7 +10,7 @@ from rbfga.kernels.hartigan import Samples
 from rbfga.kernels.simd import lanes
 from rbfga.kernels.tiles import tile_rows, tile_weights
 
-# A chunk is a sample to seed on, so it needs some rows for each codeword. Set by trial.
+# A chunk is a sample to seed on, so it needs some rows for each codeword. A rule of thumb.
 _LEAST_ROWS = 2**14
 _ROWS_PER_CODEWORD = 32
 _MOST_SORTED_INPUTS = 64  # In more dimensions, a tile's box excludes too little to repay the sort.

@@ -12,7 +12,7 @@ from rbfga.kernels.ward import merge_cheapest
 
 _SWEEP_WORK = 2**24  # Above this many multiply-adds, a sweep is worth sharing among threads.
 _CALL_WORK = 2**28  # Sweeps below that are run together, up to this, between looks at the clock.
-_FORGETTING = 24  # Chunk t keeps t / (t + this) of the earlier masses. Set by trial on normal data.
+_FORGETTING = 24  # Chunk t keeps t / (t + this) of the earlier masses. A rule of thumb.
 
 
 class Partition:

@@ -15,7 +15,7 @@ from rbfga.kernels.hartigan import Samples
 from .partition import seed_partition
 
 _CLEAR_DROP = 4.0  # Splitting one round cluster again and again gives drops of less than this.
-_ROUGH_SWEEPS, _FINE_SWEEPS = 3, 10  # Enough for the savings to settle on the test mixtures.
+_ROUGH_SWEEPS, _FINE_SWEEPS = 3, 10  # Rules of thumb: the pilot must be quick, and may be rough.
 
 
 class Elbow(NamedTuple):

@@ -138,21 +138,16 @@ class VectorQuantizer(
             polishes = isinstance(method, HybridCodebookProblem)
             polishes &= labelling < _POLISHING_SHARE * (self.max_time or np.inf)
 
-            def attributes(result: Result) -> dict[str, Any]:
-                codebooks = self._decode(objective, scaling, result, polishes)
-                best = codebooks[len(result.best.blocks)].codewords
-                labels, inertia = _label(points, weights, _scaled(best, scaling))
-                return column_attributes(encoder, X) | {
-                    "cluster_centers_": best.copy(),
-                    "labels_": labels,
-                    "inertia_": inertia,
-                    "_codebooks": codebooks | {len(best): _Fitted(best, inertia)},
-                    "_scaling": scaling,
-                }
-
-            start = partial(self._start, objective, scaling, origin.is_warm)
+            decode = partial(self._decode, objective, scaling, polishes)
+            own = {"_scaling": scaling, **column_attributes(encoder, X)}
             search.run(
-                method, origin, start, attributes, reserved_seconds=labelling * (1 + polishes)
+                method,
+                origin,
+                start=lambda: self._start(objective, scaling, origin.is_warm),
+                attributes=lambda result: (
+                    own | _attributes(decode(result), result, points, weights, scaling)
+                ),
+                reserved_seconds=labelling * (2 if polishes else 1),
             )
         return self
 
@@ -303,7 +298,7 @@ class VectorQuantizer(
         return objective.encode([_scaled(codewords, scaling)])
 
     def _decode(
-        self, objective: CodebookObjective, scaling: Scaling | None, result: Result, polishes: bool
+        self, objective: CodebookObjective, scaling: Scaling | None, polishes: bool, result: Result
     ) -> dict[int, _Fitted]:
         """The best codebook of each size, in the user's units."""
         codebooks = {}
@@ -343,6 +338,24 @@ class VectorQuantizer(
             size: _Fitted(checked(arrays[f"codebook/{size}"], (size, n_inputs)), inertia)
             for size, inertia in fitted["tradeoff"]
         }
+
+
+def _attributes(
+    codebooks: dict[int, _Fitted],
+    result: Result,
+    points: Array,
+    weights: Array,
+    scaling: Scaling | None,
+) -> dict[str, Any]:
+    """The best of the codebooks, with its labels and its exact inertia."""
+    best = codebooks[len(result.best.blocks)].codewords
+    labels, inertia = _label(points, weights, _scaled(best, scaling))
+    return {
+        "cluster_centers_": best.copy(),
+        "labels_": labels,
+        "inertia_": inertia,
+        "_codebooks": codebooks | {len(best): _Fitted(best, inertia)},
+    }
 
 
 def _label(points: Array, weights: Array, codewords: Array) -> tuple[Array, float]:

@@ -84,12 +84,10 @@ class Search:
             limits = self._chosen_limits(limits)
         if origin.paused:
             limits = _extended(limits, origin.paused)
-        checkpoint = (
-            None
-            if self.checkpoint is None
-            else Checkpoint(self.checkpoint, origin.identity, algorithm.state_type)
-        )
-        resume = load_run(checkpoint, algorithm) if self.saved and checkpoint else origin.paused
+        checkpoint, resume = None, origin.paused
+        if self.checkpoint is not None:
+            checkpoint = Checkpoint(self.checkpoint, origin.identity, algorithm.state_type)
+            resume = load_run(checkpoint, algorithm) if self.saved else resume
         initial = None if resume and resume.states else start()
         if estimator.max_time is not None:
             limits = replace(limits, max_time=max(self.clock.left() - reserved_seconds, 0))

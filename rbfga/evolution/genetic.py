@@ -75,26 +75,27 @@ class GeneticAlgorithm(Algorithm[Generation]):
         return self.problem.default_limits
 
     def start(self, initial: Population | None, context: StepContext) -> Generation:
-        size, turn, adopted = self._island_size(context), self._for_operators(context), None
+        size, adopted = self._island_size(context), None
+        own = self._for_operators(context)
         if initial is not None:
             if len(initial) > size:
                 raise ValueError(
                     f"the start has {len(initial)} individuals; population_size is {size}"
                 )
-            adopted = self.problem.adopt(self.problem.conform(initial), turn)
-        first = self._fill(size, adopted, lambda count: self.problem.populate(count, turn), turn)
+            adopted = self.problem.adopt(self.problem.conform(initial), own)
+        first = self._fill(size, adopted, lambda count: self.problem.populate(count, own), own)
         return _generation(first, context.index, n_inherited=0)
 
     def step(self, state: Generation, context: StepContext) -> Generation:
-        size, turn = self._island_size(context), self._for_operators(context)
+        size, own = self._island_size(context), self._for_operators(context)
         n_elite = elite_size(size, self.settings.elite_fraction)
         best = elite(state.scores, n_elite, self.problem.distinct_elite)
         select = selector(state.scores, self.settings)
 
         def breed(count: int) -> Evaluated:
-            return self.problem.breed(state.population, select, count, turn)
+            return self.problem.breed(state.population, select, count, own)
 
-        following = self._fill(size, state.take(best), breed, turn)
+        following = self._fill(size, state.take(best), breed, own)
         return _generation(following, context.index, n_inherited=len(best))
 
     def report(self, state: Generation) -> Evaluated:

@@ -10,7 +10,7 @@ from .norms import NORMS
 UnitCount = int | tuple[int, int] | str
 """A number, the bounds (low, high), or "auto"."""
 
-_MOST_USUAL_UNITS = 32  # Without regularization, more units seldom paid on the benchmark tables.
+_MOST_USUAL_UNITS = 32  # A rule of thumb, which keeps these methods quick.
 
 
 def check_architecture(n_units: Any, norm: Any) -> None:

@@ -10,7 +10,7 @@ from rbfga.kernels.tiles import as_rows, tile_rows, untile
 
 from .single import SingleCodebookAlgorithm
 
-# The source leaves the schedule open. This one was set by trial on the benchmark instances.
+# The source leaves the schedule open. This one is a rule of thumb.
 _FIRST_RATE = 0.3
 _HALVING_ROUNDS = 3
 _LEAST_ROUND_ROWS = 2048

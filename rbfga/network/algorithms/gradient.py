@@ -12,7 +12,7 @@ from rbfga.network.objective import NetworkObjective
 
 from .single import SingleNetworkAlgorithm
 
-# Rules of thumb, checked on validation rows of the benchmark tables.
+# Rules of thumb: the source leaves all of these open.
 _TARGETS_PER_PARAMETER = 6  # Nothing but its size keeps this method from overfitting.
 _ROUNDS_PER_SIZE = 10
 _ROUND_STEPS = 500  # Up to `_SMALL_TABLE` rows; then they grow as the square root.

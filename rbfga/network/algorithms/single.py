@@ -16,7 +16,7 @@ from rbfga.network.model import Network
 from rbfga.network.objective import NetworkObjective
 
 _SAMPLE_ROWS = 2**14  # Enough to choose between networks.
-# A unit's price, as a share of the targets' sum of squares, set to recover known small networks.
+# A unit's price, as a share of the targets' sum of squares: a rule of thumb.
 _UNIT_PRICE = 0.002
 _MOST_TOTAL_PRICE = 0.05
 

@@ -21,7 +21,7 @@ from rbfga.network.objective import NetworkObjective
 
 from .single import SingleNetworkAlgorithm
 
-# Rules of thumb, checked on validation rows of the benchmark tables.
+# Rules of thumb: the source leaves all of these open.
 _OVERLAPS = 1.0, 2.0, 4.0  # The widths to try, as multiples of the distance to the nearest centres.
 _LEAST_SPACING = 0.1  # As a share of the mean spacing, for centres that all but coincide.
 _ROWS_PER_UNIT = 4
