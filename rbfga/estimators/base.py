@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.callback import CallbackSupportMixin
 from sklearn.utils.validation import check_is_fitted
 
-from rbfga._utils.checks import check_choice, check_integer, check_number, float_dtype
+from rbfga._utils.checks import check_choice, check_integer, check_n_jobs, check_number, float_dtype
 from rbfga._utils.files import PathLike, check_writable
 from rbfga._utils.suffixes import check_suffix
 from rbfga.evolution import Settings
@@ -93,8 +93,7 @@ class BaseModel(CallbackSupportMixin, BaseEstimator):  # type: ignore[misc]
             check_integer("patience", self.patience, 1)
         if self.max_time is not None:
             check_number("max_time", self.max_time, 1e-9)
-        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
-            raise ValueError(f"n_jobs must be a whole number other than 0, not {self.n_jobs!r}")
+        check_n_jobs(self.n_jobs)
         if self.dtype is not None:
             float_dtype(self.dtype)
         if not isinstance(self.random_state, None | np.random.Generator | np.random.RandomState):

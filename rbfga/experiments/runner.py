@@ -7,7 +7,6 @@ import json
 from collections.abc import Generator
 from concurrent.futures import BrokenExecutor
 from functools import partial
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ import joblib
 import pandas as pd
 from tqdm.auto import tqdm
 
+from rbfga._utils.checks import check_n_jobs
 from rbfga._utils.extras import require
 from rbfga._utils.files import PathLike, atomic_write, check_writable
 from rbfga.evolution.dask import broadcast, connect
@@ -84,8 +84,7 @@ def run_experiment(
     ...     len(run_experiment(spec, folder, n_jobs=1).results)
     2
     """
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
+    check_n_jobs(n_jobs)
     plan = _as_spec(spec)
     tables = {name: Path(folder, f"{name}.csv") for name in _TABLES}
     for path in tables.values():
