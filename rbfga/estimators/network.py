@@ -40,9 +40,8 @@ _PARTS = "centers", "widths", "weights", "precisions", "intercept", "linear_coef
 
 class _Fitted(NamedTuple):
     network: Network
-    norm: (
-        str  # In the units of the search: standardising makes a round unit diagonal in the user's.
-    )
+    # In the units of the search: standardising makes a round unit diagonal in the user's.
+    norm: str
     error: float
     importances: Array | None
 

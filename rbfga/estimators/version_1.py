@@ -50,9 +50,8 @@ def upgrade_model(header: dict[str, Any], arrays: dict[str, Array]) -> Contents:
     counts = [1 if one["categories"] is None else len(one["categories"]) for one in old["columns"]]
     pairs = [(column["offset"], column["scale"]) for column in old["columns"]]
     offset, scale = scaling = np.repeat(pairs, counts, axis=0).T
-    if (
-        offset.any() or (scale != 1).any()
-    ):  # `quantize --standardize` stored standardised codewords.
+    # `quantize --standardize` stored standardised codewords.
+    if offset.any() or (scale != 1).any():
         for name in [name for name in arrays if name.startswith(("cluster_centers", "codebook/"))]:
             arrays[name] = arrays[name] * scale + offset
         arrays["scaling"] = scaling
