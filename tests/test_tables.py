@@ -212,6 +212,16 @@ def test_one_short_column_may_add_up_by_chance(rows, is_total, read):
         ("A,1 / B,2 / Subtotal,3 / C,4 / D,5 / Subtotal,9 / Total,12", "AB-CD"),
         ("A,1 / B,2 / X total,3 / C,4 / Y total,4 / Mean,2.33", "AB-C"),
         ("Total,7 / A,1 / B,2 / C,4", "-ABC"),
+        (
+            "A,1 / B,2 / Subtotal,3 / C,4 / D,5 / Subtotal,9 / Total,12 / E,3 / F,7 / Subtotal,10"
+            " / G,1 / H,1 / Subtotal,2 / Total,12 / Grand total,24",
+            "AB-CD--EF-GH",
+        ),
+        ("A,1 / X total,1 / B,2 / Y total,2 / Z total,3 / C,4 / D,5 / U total,9", "A-B--CD"),
+        ("Z total,7 / X total,3 / A,1 / B,2 / Y total,4 / C,4 / U total,6 / D,6", "--AB-C-D"),
+        ("A,1 / B,2 / Total,3 / C,4 / D,5 / Total,12 / E,7 / Total,19 / F,1", "AB-CD-E-F"),
+        ("A,1 / B,2 / Sum,3 / Average,1.5 / C,4 / D,6 / Sum,10 / Average,5 / E,1", "AB--CD--E"),
+        ("Good,3 / Poor,1 / Average,2 / Fine,4", "GPAF"),
         ("A,1 / B,2 / Total,3 / C,4 / D,5 / Total,20", "ABTCDT"),
         ("A,1 / B,3 / Mean Girls,2 / Total Recall,9 / C,4", "ABMTC"),
     ],
@@ -296,6 +306,14 @@ def test_the_training_file_settles_only_an_open_decimal_mark(read):
 def test_very_many_columns(quote, read):
     row = ",".join(f"{quote}0.{j:018}{quote}" for j in range(7000))
     assert read(f"{row} / {row}")[0].frame.shape == (2, 7000)
+
+
+@pytest.mark.parametrize("title", ["", "Weights of the samples / "])
+@pytest.mark.parametrize("names", ["β1,β2", "1st,2nd", "α1,length"])
+def test_a_name_with_a_digit_is_no_measure(names, title, read):
+    table, _ = read(f"{title}{names} / 1 kg,2 m / 3 kg,4 m / 5 kg,6 m")
+    assert (table.names, len(table.frame)) == (names.split(","), 3)
+    assert len(read("12A,5 / 14B,6 / 3B,7")[0].frame) == 3
 
 
 def test_encodings(read):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 
 from rbfga.data.cells import key
 from rbfga.data.kinds import form
+from rbfga.data.numbers import match_number, unit_of
 
 Row = list[str]
 CELLS_TO_JUDGE = 1000  # So that a wide table is judged as quickly as a narrow one.
@@ -13,6 +14,7 @@ _FEWEST_TO_JUDGE = 10  # In each column, however many there are.
 _COMMENTS = ("# ", "sep=", "```")
 _UNIT = re.compile(r"[\[(].*[\])]|(1/)?[^\d<>≤≥]+([123]\D*)?")  # [10 kg], 1/s, m2; not <5.
 _NAME = re.compile(r"\w[^\s:]*( [^\s:]+){0,4}")  # Salt Lake City; not a sentence.
+_CODE = re.compile(r"\d+[A-Za-z]")
 _SYMBOL = re.compile(r".{1,3}|.*[^\w\s.].*")  # kg, km/h; not metres.
 
 
@@ -31,20 +33,34 @@ class Columns:
         self.cells = list(zip(*(even[1:] or even), strict=True))
         self.n_judged = max(_FEWEST_TO_JUDGE, CELLS_TO_JUDGE // self.width)
         self.forms = {}  # Of the columns of numbers or dates.
+        self._units = {}  # Of the columns of measures that share one.
         for j, column in enumerate(self.cells):
             counts = Counter(map(form, column[: self.n_judged]))
             usual = max(("number", "measure", "date"), key=counts.__getitem__)
             if counts[usual] and counts[usual] >= counts["word"]:
                 self.forms[j] = usual
+            if self.forms.get(j) == "measure":
+                units = Counter(
+                    map(unit_of, filter(None, map(match_number, column[: self.n_judged])))
+                )
+                [(unit, count)] = units.most_common(1)
+                if count >= units.total() - 1:  # The odd one may be the header, below a title.
+                    self._units[j] = unit
+
+    def _form(self, cell: str, j: int) -> str:
+        """Above 1 kg, β1 and 1st are words. 12A may be a seat, like the 3B below it."""
+        if j in self._units and not _CODE.fullmatch(cell) and (number := match_number(cell)):
+            return form(cell) if unit_of(number) in ("", self._units[j]) else "word"
+        return form(cell)
 
     def values(self, row: Row) -> Row:
         """The cells that are numbers or dates, as their columns are."""
-        return [cell for j, cell in enumerate(row) if form(cell) == self.forms.get(j)]
+        return [cell for j, cell in enumerate(row) if self._form(cell, j) == self.forms.get(j)]
 
     def strays(self, row: Row) -> Row:
         """The cells that are out of place in a column of numbers or dates."""
-        typed = ((cell, self.forms[j]) for j, cell in enumerate(row) if j in self.forms)
-        return [cell for cell, usual in typed if form(cell) not in (usual, "empty")]
+        typed = ((j, cell) for j, cell in enumerate(row) if j in self.forms)
+        return [cell for j, cell in typed if self._form(cell, j) not in (self.forms[j], "empty")]
 
     def are_known(self, row: Iterable[str]) -> bool:
         """Whether the model knows the words of a row. It is then data."""
