@@ -27,7 +27,7 @@ from rbfga.evolution import (
     runner,
 )
 from rbfga.network.algorithms.gradient import GradientLearning
-from rbfga.network.algorithms.hybrid import HybridNetworkProblem
+from rbfga.network.algorithms.hybrid import HybridSearch, MinibatchProblem
 from rbfga.network.genetic import NetworkProblem
 from rbfga.network.losses import SquaredError
 from rbfga.network.objective import NetworkObjective
@@ -238,7 +238,9 @@ def test_every_codebook_method_works_on_shards(name, rng):
     np.testing.assert_allclose(*errors, rtol=1e-5)
 
 
-@pytest.mark.parametrize("method", [NetworkProblem, GradientLearning, HybridNetworkProblem])
+@pytest.mark.parametrize(
+    "method", [NetworkProblem, GradientLearning, MinibatchProblem, HybridSearch]
+)
 def test_network_methods_work_on_shards(method, rng):
     whole = ArrayRows(*wave(300), rng.random(300))
     errors = [

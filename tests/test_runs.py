@@ -2,6 +2,7 @@
 
 import errno
 import itertools
+import math
 import os
 import signal
 import subprocess
@@ -87,11 +88,11 @@ def test_a_run_that_ran_out_of_time_resumes_exactly(method, n_islands, tmp_path,
         "patience": None,
         "n_jobs": 1,
     }
-    whole, looks = quick(RBFRegressor, method, **settings).fit(X, y), itertools.count()
     with monkeypatch.context() as patch:
-        patch.setattr(
-            Clock, "expired", lambda _: next(looks) > (30 if method == "genetic" else 220)
-        )
+        looks, deadline = itertools.count(), math.inf
+        patch.setattr(Clock, "expired", lambda _: next(looks) > deadline)
+        whole = quick(RBFRegressor, method, **settings).fit(X, y)
+        looks, deadline = itertools.count(), 0.7 * next(looks)
         assert (
             1
             < quick(RBFRegressor, method, **settings).fit(X, y, checkpoint=tmp_path / "run").n_iter_

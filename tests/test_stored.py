@@ -94,8 +94,10 @@ def test_checkpoints_of_format_1_go_on_as_they_would_have(name, model, tmp_path)
         clone(model).set_params(n_generations=2).fit(X, Y, checkpoint=path)
     errors = model.fit(X, Y, checkpoint=path).history_["best_error"]
     assert errors[:2].tolist() == EXPECTED[name][:2]
-    # Another kind of CPU rounds otherwise, and training lets that grow.
-    np.testing.assert_allclose(errors, EXPECTED[name], rtol=0.05)
+    if name == "targets":  # The hybrid goes on under today's search.
+        assert errors[-1] < EXPECTED[name][-1] / 2
+    else:  # Another kind of CPU rounds otherwise, and training lets that grow.
+        np.testing.assert_allclose(errors, EXPECTED[name], rtol=0.05)
     if name in ("three_step", "gradient"):
         assert np.square(model.predict(X) - Y).sum() == pytest.approx(
             model.tradeoff_["error"][model.tradeoff_["size"] == model.n_units_][0], rel=1e-3
@@ -122,10 +124,11 @@ def test_models_of_format_2_answer_the_same(name):
     np.testing.assert_allclose(answers(model, training_table()[:5]), expected, rtol=1e-9)
 
 
-@pytest.mark.parametrize("method", ["hybrid", "genetic", "gradient"])
-def test_checkpoints_of_format_2_resume(method, tmp_path):
-    expected = json.loads((STORED / "v2-answers.json").read_text())[method]
-    path = shutil.copy(STORED / f"v2-{method}.checkpoint", tmp_path)
+@pytest.mark.parametrize("name", ["v2-hybrid", "v2-genetic", "v2-gradient", "v3-hybrid"])
+def test_checkpoints_of_later_formats_resume(name, tmp_path):
+    version, method = name.split("-")
+    expected = json.loads((STORED / f"{version}-answers.json").read_text())[method]
+    path = shutil.copy(STORED / f"{name}.checkpoint", tmp_path)
     model = RBFRegressor((2, 4), method=method, population_size=4, n_generations=3, random_state=0)
     errors = model.fit(X, Y, checkpoint=path).history_["best_error"]
     assert (len(errors), errors[:2].tolist()) == (4, expected)

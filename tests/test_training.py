@@ -1,4 +1,4 @@
-"""The parts of the network hybrid: its folds, and each kind of regularization."""
+"""The minibatch species: its folds, and each kind of regularization."""
 
 import numpy as np
 import pytest
@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from rbfga import RBFRegressor
 from rbfga.data.folds import count_folds, split
 from rbfga.data.rows import ArrayRows, Batch
-from rbfga.evolution import GenerationContext
+from rbfga.evolution import GenerationContext, Settings, evolve
 from rbfga.evolution.clock import Clock
 from rbfga.kernels.units import DIAGONAL
 from rbfga.network.adam import Regularization, TrainingSettings, train
 from rbfga.network.algebra import round_units, take_units
-from rbfga.network.algorithms.hybrid import HybridNetworkProblem
+from rbfga.network.algorithms.hybrid import MinibatchProblem
 from rbfga.network.design import tiled
 from rbfga.network.losses import CrossEntropy, SquaredError
 from rbfga.network.objective import NetworkObjective
@@ -34,7 +34,7 @@ def test_folds_hold_out_rows_of_their_own_and_train_on_the_rest(n_rows, stratify
 
 def fold_networks(X, one_hot):
     """Of a grandchild, by way of crossover, pruning and training."""
-    problem = HybridNetworkProblem(NetworkObjective(ArrayRows(X, one_hot), CrossEntropy()), 4)
+    problem = MinibatchProblem(NetworkObjective(ArrayRows(X, one_hot), CrossEntropy()), 4)
     context = GenerationContext(0, problem.default_settings, np.random.default_rng(0), Clock())
     father, mother = (problem.initial(0, None, context) for _ in range(2))
     models = [problem.genome.unpack_models(parent) for parent in (father, mother)]
@@ -65,15 +65,18 @@ def test_the_estimate_for_pure_noise_stays_at_the_noise(rng):
 
 def test_a_large_table_holds_out_one_part_and_then_learns_from_it_too():
     X, y = wave(12_000)
-    problem = HybridNetworkProblem(NetworkObjective(ArrayRows(X, y), SquaredError()), 8)
+    problem = MinibatchProblem(NetworkObjective(ArrayRows(X, y), SquaredError()), 8)
     assert count_folds(len(X)) == len(problem.validator.held_out) == 1
     # Only the held-out rows tell of this shift, so only the last training can learn it.
     held_out = problem.validator.held_out[0].x[:, 0]
     y = y + 2.0 * np.isin(problem.objective.data.inputs.apply(X)[:, 0], held_out)
-    model = RBFRegressor(8, population_size=2, n_generations=0, random_state=0).fit(X, y)
+    objective = NetworkObjective(ArrayRows(X, y), SquaredError())
+    problem = MinibatchProblem(objective, 8)
+    best = next(evolve(problem, Settings(population_size=2))).best
+    network = objective.decode(problem.genome.unpack(best))
     X_new, y_new = wave(500, seed=1)
-    assert np.mean(model.predict(X_new) - y_new) == pytest.approx(0.2, abs=0.05)
-    assert model.history_["best_error"][0] / len(X) == pytest.approx(4, rel=0.05)
+    assert np.mean(network.predict(X_new)[:, 0] - y_new) == pytest.approx(0.2, abs=0.05)
+    assert best.error / len(X) == pytest.approx(4, rel=0.05)
 
 
 def trained(X, y, size=12, **regularization):

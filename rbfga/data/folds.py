@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rbfga.kernels import Array
+
 from .rows import Batch
 
 # These trade the noise of the estimate against its time. They were tuned on validation rows of
@@ -32,18 +34,22 @@ def count_folds(n_rows: int) -> int:
     return min(n_parts, max(1, round(_ENOUGH_HELD_OUT * n_parts / n_rows)))
 
 
+def deal(weights: Array, classes: Array | None = None) -> Array:
+    """The part of each row, for rows in random order."""
+    # Dealing the rows out by class, and by weight, gives each part its share of the rare ones.
+    bands = np.round(np.log(weights) / _WEIGHT_BAND)
+    parts = np.arange(len(weights)) % count_parts(len(weights))
+    if classes is not None or np.ptp(bands):
+        parts[np.lexsort((bands,) if classes is None else (bands, classes))] = parts.copy()
+    return parts
+
+
 def split(shuffled: Batch, stratify: bool) -> list[Fold]:
     """The folds of rows in random order. With `stratify`, the targets are one-hot classes."""
     n_rows = len(shuffled.x)
     if n_rows == 1:
         return [Fold(shuffled, shuffled)]
-
-    # Dealing the rows out by class, and by weight, gives each part its share of the rare ones.
-    bands = np.round(np.log(shuffled.weights) / _WEIGHT_BAND)
-    parts = np.arange(n_rows) % count_parts(n_rows)
-    if stratify or np.ptp(bands):
-        classes = shuffled.y.argmax(axis=1) if stratify else np.zeros(n_rows)
-        parts[np.lexsort((bands, classes))] = parts.copy()
+    parts = deal(shuffled.weights, shuffled.y.argmax(axis=1) if stratify else None)
     return [
         Fold(
             Batch(*(column[parts != part] for column in shuffled)),

@@ -11,12 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 from rbfga._utils.checks import check_choice
 from rbfga.data.rows import ArrayRows
 from rbfga.data.table import Table
-from rbfga.evolution import Individual, Population, Result
+from rbfga.evolution import Population, Result
 from rbfga.kernels import Array
 from rbfga.kernels.threads import limit_threads
 from rbfga.network.algebra import take_units
 from rbfga.network.algorithms.gradient import GradientLearning
-from rbfga.network.algorithms.hybrid import HybridNetworkProblem
+from rbfga.network.algorithms.hybrid import HybridSearch, MinibatchProblem, complete_front
 from rbfga.network.algorithms.three_step import ThreeStepLearning
 from rbfga.network.architecture import check_architecture
 from rbfga.network.genetic import NetworkProblem
@@ -24,7 +24,7 @@ from rbfga.network.importance import mean_squared_derivatives
 from rbfga.network.losses import Loss
 from rbfga.network.model import Network
 from rbfga.network.norms import NORMS
-from rbfga.network.objective import NetworkObjective
+from rbfga.network.objective import NetworkObjective, Solution
 
 from . import version_1
 from .base import BaseModel, column_attributes
@@ -34,7 +34,9 @@ from .preparation import TrainingSet, prepare, target_names
 from .quantizer import VectorQuantizer
 from .search import Search
 
-_Method = HybridNetworkProblem | NetworkProblem | ThreeStepLearning | GradientLearning
+_Hybrid = HybridSearch | MinibatchProblem
+_Method = _Hybrid | NetworkProblem | ThreeStepLearning | GradientLearning
+_FRONT_SHARE = 0.1  # Of `max_time`, for the hybrid's smaller networks.
 _PARTS = "centers", "widths", "weights", "precisions", "intercept", "linear_coef"
 
 
@@ -44,6 +46,13 @@ class _Fitted(NamedTuple):
     norm: str
     error: float
     importances: Array | None
+
+
+def _solutions(method: _Method, result: Result) -> dict[int, Solution]:
+    return {
+        size: Solution(method.genome.unpack(one), one.error, one.score)
+        for size, one in result.hall_of_fame.items()
+    }
 
 
 def _part(name: str) -> Any:
@@ -206,17 +215,35 @@ class NetworkModel(BaseModel):
         own |= column_attributes(data.encoder, search.given.X)
         if names := target_names(search.given.y):
             own["target_names_"] = np.array(names)
+
+        def finish(result: Result) -> dict[str, Any]:
+            found = _solutions(method, result)
+            if isinstance(method, _Hybrid):
+                rng = np.random.default_rng(result.seed)
+                settings = method.plain_genome, found, method.bounds[0], self.length_penalty
+                found = complete_front(objective, *settings, rng, search.clock)
+            return own | self._attributes(objective, data, found)
+
+        has_front = isinstance(method, _Hybrid) and method.bounds[0] < method.bounds[1]
         search.run(
             method,
             origin,
             start=lambda: self._start(method, origin.is_warm),
-            attributes=lambda result: own | self._attributes(method, data, result),
+            attributes=lambda result: (
+                own | self._attributes(objective, data, _solutions(method, result))
+            ),
+            finish=finish,
             has_own_limits=self.method == "three_step",  # The user's are the quantizer's.
+            has_islands=self.method == "hybrid",
+            reserved_seconds=_FRONT_SHARE * (self.max_time or 0) if has_front else 0,
         )
 
     def _method(self, objective: NetworkObjective, seed: int) -> _Method:
+        if self.method == "hybrid" and objective.loss.is_classification:
+            return MinibatchProblem(objective, self.n_units, self.norm, seed)
         if self.method == "hybrid":
-            return HybridNetworkProblem(objective, self.n_units, self.norm, seed)
+            settings = self._ga_settings()
+            return HybridSearch(objective, self.n_units, self.norm, seed, settings, self.n_islands)
         size = self.n_units
         if self.warm_start and size == "auto":  # On other rows, "auto" would mean another size.
             size = getattr(self, "n_units_", size)
@@ -245,22 +272,24 @@ class NetworkModel(BaseModel):
             )
         return start
 
-    def _attributes(self, method: _Method, data: TrainingSet, result: Result) -> dict[str, Any]:
-        objective, encoder = method.objective, data.encoder
+    def _attributes(
+        self, objective: NetworkObjective, data: TrainingSet, found: dict[int, Solution]
+    ) -> dict[str, Any]:
+        encoder = data.encoder
 
-        def decode(individual: Individual) -> _Fitted:
-            network = objective.decode(method.genome, individual)
+        def decode(solution: Solution) -> _Fitted:
+            network = objective.decode(solution.network)
             if self.canonical:
                 network = take_units(network, np.lexsort(network.centers.T[::-1]))
             by_input = mean_squared_derivatives(network, objective)
             by_column = np.bincount(encoder.positions, by_input, len(encoder.names))
             if not by_column.any():
                 by_column[encoder.positions] = 1
-            norm = list(NORMS)[method.genome.unpack(individual).norm]
-            return _Fitted(network, norm, individual.error, by_column / by_column.sum())
+            norm = list(NORMS)[solution.network.norm]
+            return _Fitted(network, norm, solution.error, by_column / by_column.sum())
 
-        networks = {size: decode(one) for size, one in sorted(result.hall_of_fame.items())}
-        best = networks[len(result.best.blocks)]
+        networks = {size: decode(one) for size, one in sorted(found.items())}
+        best = networks[min(found, key=lambda size: found[size].score)]
         return {"network_": best.network, "norm_": best.norm, "_networks": networks}
 
     # Model files.

@@ -14,6 +14,7 @@ from rbfga._utils.files import PathLike
 from rbfga.evolution import Algorithm, Result
 from rbfga.evolution.checkpoint import Checkpoint, restore
 from rbfga.kernels import Array
+from rbfga.network.algorithms.hybrid import HybridSearch
 
 from . import model_file, version_1
 
@@ -56,9 +57,16 @@ class SavedRun(NamedTuple):
 def load_run(checkpoint: Checkpoint, algorithm: Algorithm[Any]) -> Result:
     with container.read(checkpoint.path, "checkpoint") as (header, arrays):
         checkpoint.check_identity(header["identity"])
+        # Before version 3, the hybrid had only one species.
+        hybrid = (
+            algorithm if header["version"] < 3 and isinstance(algorithm, HybridSearch) else None
+        )
+        if hybrid:
+            algorithm = hybrid.algorithms["minibatch"]
         if header["version"] == 1:
             header, arrays = version_1.upgrade_checkpoint(header, arrays, algorithm)
-        return restore(header, arrays, algorithm)
+        run = restore(header, arrays, algorithm)
+        return hybrid.adopt(run) if hybrid else run
 
 
 def find_origin(

@@ -69,16 +69,25 @@ class Search:
         origin: Origin,
         start: Callable[[], Population | None],
         attributes: Callable[[Result], dict[str, Any]],
+        finish: Callable[[Result], dict[str, Any]] | None = None,
         *,
         has_own_limits: bool = False,
+        has_islands: bool = False,
         reserved_seconds: float = 0.0,
     ) -> None:
         """Run the method, and give the estimator the `attributes` of the result.
 
-        It gets them after Ctrl-C too, and if the checkpoint cannot be written.
+        It gets them after Ctrl-C too, and if the checkpoint cannot be written. A run that ends
+        well may take the `reserved_seconds` to `finish`, which gives better attributes.
         """
         estimator = self.estimator
-        algorithm, n_islands = self._algorithm(method)
+        algorithm, n_islands = method, estimator.n_islands
+        if isinstance(algorithm, Problem):
+            algorithm = GeneticAlgorithm.with_defaults(
+                algorithm, estimator._ga_settings(), n_islands
+            )
+        elif not has_islands:  # The classical methods ignore the GA's settings.
+            n_islands = 1
         limits = algorithm.default_limits
         if not has_own_limits:
             limits = self._chosen_limits(limits)
@@ -92,15 +101,15 @@ class Search:
         if estimator.max_time is not None:
             limits = replace(limits, max_time=max(self.clock.left() - reserved_seconds, 0))
 
-        def fitted(result: Result) -> dict[str, Any]:
-            return attributes(result) | {
+        def fitted(result: Result, finished: dict[str, Any] | None = None) -> dict[str, Any]:
+            return (finished or attributes(result)) | {
                 "history_": result.history,
                 "n_iter_": result.generation + 1,
             }
 
         @holding_ctrl_c()
-        def keep(result: Result) -> None:
-            estimator._set_fitted(fitted(result))
+        def keep(result: Result, finished: dict[str, Any] | None = None) -> None:
+            estimator._set_fitted(fitted(result, finished))
             if estimator.warm_start:
                 estimator._paused = Paused(origin.identity, fingerprint(estimator), result)
 
@@ -124,16 +133,12 @@ class Search:
             except CheckpointError as error:
                 keep(error.result)
                 raise
-            keep(result)
-
-    def _algorithm(self, method: Method) -> tuple[Algorithm[Any], int]:
-        """With its number of islands. The classical methods ignore the GA's settings."""
-        if isinstance(method, Algorithm):
-            return method, 1
-        defaults, n_islands = method.default_settings, self.estimator.n_islands
-        size = max(defaults.population_size, method.least_island_size * n_islands)
-        settings = replace(defaults, **{"population_size": size, **self.estimator._ga_settings()})
-        return GeneticAlgorithm(method, settings), n_islands
+            try:
+                finished = finish and finish(result)
+            except KeyboardInterrupt:
+                keep(result)
+                raise
+            keep(result, finished)
 
     def _chosen_limits(self, limits: Limits) -> Limits:
         estimator = self.estimator

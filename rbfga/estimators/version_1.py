@@ -17,7 +17,7 @@ from rbfga.data.table import Table
 from rbfga.evolution import Algorithm, GeneticAlgorithm
 from rbfga.kernels import Array
 from rbfga.kernels.units import EUCLIDEAN
-from rbfga.network.algorithms.hybrid import HybridNetworkProblem
+from rbfga.network.algorithms.hybrid import MinibatchProblem
 
 from . import encoding
 from .encoding.numbers import is_boolean
@@ -166,7 +166,7 @@ def _score(error: float, length: int, algorithm: Algorithm[Any]) -> float:
 def _upgrade_blocks(blocks: Array, traits: Array, algorithm: Algorithm[Any]) -> Array:
     """The hybrid's Euclidean units held 1 / width where they now hold the width."""
     problem = getattr(algorithm, "problem", None)
-    if not isinstance(problem, HybridNetworkProblem):
+    if not isinstance(problem, MinibatchProblem):
         return blocks
     units = blocks.astype(np.float64).reshape(len(blocks), problem.genome.n_folds + 1, -1)
     if traits[0] == EUCLIDEAN:

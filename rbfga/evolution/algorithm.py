@@ -54,8 +54,8 @@ class Algorithm(ABC, Generic[State]):
     Attributes
     ----------
     state_type : type
-        A dataclass or named tuple of arrays, numbers and further such classes, which is what
-        lets checkpoints store it.
+        A dataclass or named tuple of arrays, numbers, further such classes and lists of them,
+        which is what lets checkpoints store it.
     migration_interval : int
         The usual number of generations between migrations.
     """

@@ -4,7 +4,7 @@ import dataclasses
 import time
 import warnings
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -123,6 +123,10 @@ def _field_names(kind: Any) -> list[str]:
 
 def _flatten(kind: Any, value: Any, name: str) -> dict[str, Array]:
     """Refuses what `_unflatten` would not give back as it was."""
+    if get_origin(kind) is list:
+        items = (_flatten(get_args(kind)[0], item, f"{name}/{k}") for k, item in enumerate(value))
+        arrays = {key: array for item in items for key, array in item.items()}
+        return arrays | {f"{name}/length": np.asarray(len(value))}
     if fields := _field_names(kind):
         if type(value) is not kind:
             raise ValueError(
@@ -136,12 +140,15 @@ def _flatten(kind: Any, value: Any, name: str) -> dict[str, Array]:
     if not is_plain or np.asarray(value).dtype.hasobject:
         raise ValueError(
             f"a checkpoint cannot hold {name}, a {type(value).__name__}: a state's fields must be "
-            "arrays, numbers, or dataclasses that are annotated as exactly what they are"
+            "arrays, numbers, or dataclasses and lists that are annotated as exactly what they are"
         )
     return {name: np.asarray(value)}
 
 
 def _unflatten(kind: Any, arrays: dict[str, Array], name: str) -> Any:
+    if get_origin(kind) is list:
+        numbers = range(int(arrays[f"{name}/length"]))
+        return [_unflatten(get_args(kind)[0], arrays, f"{name}/{k}") for k in numbers]
     if not (fields := _field_names(kind)):
         return arrays[name] if arrays[name].ndim else arrays[name].item()
     kinds = get_type_hints(kind)

@@ -2,7 +2,8 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -69,6 +70,27 @@ class GeneticAlgorithm(Algorithm[Generation]):
         self.problem, self.settings = problem, settings or problem.default_settings
         self.migration_interval = problem.migration_interval
         _check_memory(problem, int(self.settings.population_size))
+
+    @classmethod
+    def with_defaults(cls, problem: Problem, chosen: dict[str, Any], n_islands: int = 1) -> Self:
+        """Make the algorithm with the problem's own settings, apart from some.
+
+        Parameters
+        ----------
+        problem : Problem
+            The operators and the error.
+        chosen : dict
+            Values for some of the fields of `Settings`.
+        n_islands : int, default=1
+            The default population grows to give each island enough individuals.
+
+        Returns
+        -------
+        GeneticAlgorithm
+        """
+        defaults = problem.default_settings
+        size = max(defaults.population_size, problem.least_island_size * n_islands)
+        return cls(problem, replace(defaults, **{"population_size": size, **chosen}))
 
     @property
     def default_limits(self) -> Limits:

@@ -36,6 +36,15 @@ def take_units(network: Network, which: Array) -> Network:
     return Network(network.norm, network.units[which], network.linear)
 
 
+def padded(network: Network, size: int) -> Network:
+    """With silent copies of its units, if it has fewer than `size`."""
+    if network.n_units >= size:
+        return network
+    larger = take_units(network, np.arange(size) % network.n_units)
+    larger.weights[network.n_units :] = 0
+    return larger
+
+
 def coefficients(network: Network) -> Array:
     """All that the outputs are linear in: the weights, the linear term and the intercept."""
     return np.vstack((network.weights, network.linear))

@@ -152,7 +152,7 @@ class NetworkProblem(PublishedProblem):
         -------
         Network
         """
-        return self.objective.decode(self.genome, individual)
+        return self.objective.decode(self.genome.unpack(individual))
 
     @property
     def genome(self) -> "_UnitsOnly":

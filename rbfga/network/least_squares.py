@@ -6,7 +6,7 @@ import numpy as np
 import scipy.linalg
 
 from rbfga._utils.memory import check_memory
-from rbfga.kernels import Array
+from rbfga.kernels import Array, cholesky
 from rbfga.kernels.gradient import Tiles
 from rbfga.kernels.tiles import untile
 
@@ -16,6 +16,8 @@ from .model import Network
 
 _RIDGES = np.logspace(-10, 0, 21)
 _LEAST_RIDGE = 1e-9  # Keeps equal units from making the system singular.
+_DEPENDENT = 1e-12  # Of a feature's square: less than this, left by the others, is rounding.
+_ROUNDING = 2e-15
 _FREEDOM_INFLATION = 1.4  # The customary guard against GCV's overfitting.
 _PRUNING_STEP = 6  # At most one unit in this many goes before the weights are solved again.
 _SQUARE_MATRICES = 5  # The moments, and the copies that solving makes.
@@ -100,6 +102,38 @@ class NormalEquations(NamedTuple):
             losses = (np.square(slopes).sum(axis=1) / np.diag(inverse))[: len(units)]
             n_dropped = min(len(units) - size, -(-len(units) // _PRUNING_STEP))
             units = units[np.sort(np.argsort(losses, kind="stable")[n_dropped:])]
+
+    def forward_order(self, count: int, n_given: int = 0) -> Array:
+        """The first `n_given` units, then others, each the one that lowers the error most.
+
+        This is the orthogonal least squares of Chen, Cowan and Grant (1991).
+        """
+        h, n = self.network.n_units, self.network.n_inputs
+        order, count = [*range(h, h + n), *range(n_given)], n + min(count, h)
+        floors = _DEPENDENT * (np.diag(self.gram) + self.means**2) + _LEAST_RIDGE**2
+        norms, cross = np.diag(self.gram) + floors, self.cross.copy()
+        factor, is_taken = np.empty((count, h + n)), np.zeros(h + n, bool)
+        for k in range(count):
+            if k == len(order):
+                gains = np.einsum("ij,ij->i", cross, cross) / np.maximum(norms, floors)
+                order.append(int(np.where(is_taken, -1, gains).argmax()))
+            chosen = order[k]
+            is_taken[chosen], root = True, max(norms[chosen], floors[chosen]) ** 0.5
+            factor[k] = (self.gram[chosen] - factor[:k, chosen] @ factor[:k]) / root
+            cross -= factor[k, :, None] * (cross[chosen] / root)
+            norms -= np.square(factor[k])
+        return np.array(order[n:], np.int64)
+
+    def subset(self, units: Array, ridge: float) -> Network:
+        """The network of these units alone, with solved weights."""
+        kept = np.append(units, self.network.n_units + np.arange(self.network.n_inputs))
+        system = self.gram[np.ix_(kept, kept)]
+        # Rounding in the moments grows with their number, and must not outweigh the ridge.
+        system.flat[:: len(kept) + 1] += ridge + _ROUNDING * len(kept) * system.diagonal().max()
+        slopes = cholesky.solve(cholesky.factorise(system), self.cross[kept].T).T
+        return with_coefficients(
+            take_units(self.network, units), self._with_intercept(slopes, kept)
+        )
 
     def _with_intercept(self, slopes: Array, features: Array | slice) -> Array:
         return np.vstack((slopes, self.target_means - self.means[features] @ slopes))

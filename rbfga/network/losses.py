@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 from rbfga.data.rows import Batch, Rows
 from rbfga.data.scaling import Moments, Scaling
@@ -37,6 +37,15 @@ class Loss(ABC):
     @abstractmethod
     def measure(self, outputs: Array, truth: Batch) -> Measure:
         """The loss of outputs for scaled rows."""
+
+    def expected(self, outputs: Array) -> Array:
+        """The mean of the targets that these outputs stand for."""
+        return outputs
+
+    def divergence(self, outputs: Array, ideal: Array) -> Array:
+        """For each output, its mean loss beyond that of the `ideal` one, if that is right."""
+        excess: Array = np.square(outputs - ideal).mean(axis=0)
+        return excess
 
     def finished(self, network: Network, rows: Rows) -> Network:
         """A trained network in the user's units, as the user is to get it."""
@@ -91,6 +100,14 @@ class CrossEntropy(Loss):
 
     def target_scaling(self, rows: Rows) -> Scaling:
         return Scaling.identity(rows.n_outputs)
+
+    def expected(self, outputs: Array) -> Array:
+        return np.asarray(softmax(outputs, axis=1))
+
+    def divergence(self, outputs: Array, ideal: Array) -> Array:
+        logs = log_softmax(ideal, axis=1)
+        excess = np.vdot(np.exp(logs), logs - log_softmax(outputs, axis=1))
+        return np.full(outputs.shape[1], max(excess, 0) / outputs.size)
 
     def measure(self, outputs: Array, truth: Batch) -> Measure:
         if not np.isfinite(outputs).all():

@@ -1,7 +1,7 @@
 """What a network is trained towards, and the way between a search's networks and the user's."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -25,6 +25,14 @@ class Genome(Protocol):
     def unpack(self, individual: Individual) -> Network: ...
 
 
+class Solution(NamedTuple):
+    """A network in the units of the search, with its error and score as an individual has them."""
+
+    network: Network
+    error: float
+    score: float
+
+
 class NetworkObjective:
     """A loss on training rows. The search sees centred inputs, and targets as the loss scales them.
 
@@ -46,9 +54,9 @@ class NetworkObjective:
         """The outputs' mean losses as one sum over the weighted rows, in the user's units."""
         return float(losses @ np.square(self.data.targets.scale)) * self.data.rows.total_weight
 
-    def decode(self, genome: Genome, individual: Individual) -> Network:
-        """The individual as a network in the user's units."""
-        network = unscaled(genome.unpack(individual), self.data.inputs, self.data.targets)
+    def decode(self, network: Network) -> Network:
+        """A network of the search, in the user's units."""
+        network = unscaled(network, self.data.inputs, self.data.targets)
         return self.loss.finished(network, self.data.rows)
 
     def encode(self, genome: Genome, networks: Sequence[Network]) -> Population:

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,11 @@ _LABELS = {
     "count": re.compile(r"^(count|anzahl|počet):?$"),
 }
 _GROUP_MEAN = re.compile(rf"\b({_MEAN_WORDS})\W*$")  # North average; not Mean Girls.
-_OPERATIONS = {"sum": np.sum, "mean": np.mean, "count": np.size}
+_OPERATIONS: dict[str, Callable[[Array], float]] = {
+    "sum": np.sum,
+    "mean": np.mean,
+    "count": np.size,
+}
 _EXACT = 0.001  # Of the standard deviation: by chance, about one value in a thousand is so near.
 _ROUNDED = 0.05  # Likewise, under one of the labels above, which vouches for the row.
 _ROUNDED_SUM = 0.01  # Or this share of the value, as the errors of rounded terms add up.

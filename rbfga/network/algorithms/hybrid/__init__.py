@@ -1,9 +1,7 @@
-"""The hybrid GA for networks: unite the parents' units, prune, solve, train and cross-validate.
+"""The default method for networks. `docs/algorithms.md` describes it."""
 
-Its constants were tuned by trial, on validation rows drawn from the training rows of the benchmark
-tables. `docs/benchmarks.md` says which.
-"""
+from .front import complete_front
+from .minibatch import MinibatchProblem
+from .search import HybridSearch
 
-from .problem import HybridNetworkProblem
-
-__all__ = ["HybridNetworkProblem"]
+__all__ = ["HybridSearch", "MinibatchProblem", "complete_front"]

@@ -8,11 +8,16 @@ import numpy as np
 
 from rbfga.data.folds import count_folds
 from rbfga.evolution import GenerationContext, Individual, Limits, Settings
-from rbfga.evolution.memetic import MemeticProblem
+from rbfga.evolution.clock import Clock
 from rbfga.kernels.units import DIAGONAL, FULL
 from rbfga.network.algebra import round_units, total, with_norm
+from rbfga.network.algorithms.hybrid.genome import PlainGenome
+from rbfga.network.algorithms.hybrid.pricing import priced
+from rbfga.network.algorithms.hybrid.sample import Candidate
+from rbfga.network.algorithms.hybrid.species import Species
 from rbfga.network.architecture import UnitCount, choose_bounds, choose_norm, nearest_rung
-from rbfga.network.least_squares import check_solvable
+from rbfga.network.design import head
+from rbfga.network.least_squares import NormalEquations, check_solvable
 from rbfga.network.model import Network
 from rbfga.network.norms import shape_genes
 from rbfga.network.objective import NetworkObjective
@@ -36,17 +41,14 @@ _WORK, _WORK_EXPONENT = 6000, 0.7
 _EXPONENTIAL_WORK, _WORK_PER_OUTPUT = 12, 1.5  # Of a unit, besides its shape genes.
 _LEAST_FULL_SIZE = 16
 
+_SELECTING_ROWS, _SELECTING_RIDGE = 2048, 1e-4  # To cut a start down to size.
+
 _RESTART_CHANCE = 0.15  # New units shed the overfitting of a long descent.
 _RESTART_LOG_NARROWNESS = -0.7, 1.0
 _GROWTH_LOG_NARROWNESS = -0.5, 1.0
 
-# How low the error can go is not known beforehand, so size is priced as a share of it: twice the
-# units must save 0.7 % of the squared error, or 2 % of the log loss.
-_REGRESSION_SIZE_EXPONENT, _CLASSIFICATION_SIZE_EXPONENT = 0.01, 0.03
-_LEAST_UNIT_PRICE = 2e-7  # Near float32's precision, where more units could only fit rounding.
 
-
-class HybridNetworkProblem(MemeticProblem):
+class MinibatchProblem(Species):
     """An error is the cross-validated SSE or log loss, scaled up to all rows.
 
     `seed` deals the rows into folds.
@@ -54,6 +56,7 @@ class HybridNetworkProblem(MemeticProblem):
 
     dtype = np.dtype(np.float64)  # Of the blocks, which then round nothing.
     n_pilots = 2
+    early_gain = 1.3
     migration_interval = 2
 
     def __init__(
@@ -68,6 +71,7 @@ class HybridNetworkProblem(MemeticProblem):
         n, m = rows.n_inputs, rows.n_outputs
         richest = choose_norm(norm, auto=FULL if n <= _MOST_FULL_INPUTS else DIAGONAL)
         self.genome = FoldGenome(n, m, count_folds(rows.n_rows), richest, norm != "auto")
+        self.plain_genome = PlainGenome(n, m, richest, norm != "auto")
         self.n_genes, self.n_traits = self.genome.n_genes, self.genome.n_traits
 
         growth = max(1, rows.n_rows / _SMALL_TABLE)
@@ -146,12 +150,20 @@ class HybridNetworkProblem(MemeticProblem):
         return self._individual(validated, context.settings)
 
     def penalized(self, errors: Any, lengths: Any, settings: Settings) -> Any:
-        if settings.length_penalty is not None or self.bounds[0] == self.bounds[1]:
-            return super().penalized(errors, lengths, settings)
-        exponent = _REGRESSION_SIZE_EXPONENT
-        if self.objective.loss.is_classification:
-            exponent = _CLASSIFICATION_SIZE_EXPONENT
-        return (errors + _LEAST_UNIT_PRICE * self.objective.loss_unit * lengths) * lengths**exponent
+        return priced(self.objective, errors, lengths, settings.length_penalty)
+
+    def candidate(self, individual: Individual, clock: Clock) -> Candidate:
+        networks = self.genome.unpack_models(individual).networks
+        pairs = zip(networks, self.validator.held_out, strict=False)
+        residuals = [rows.y - network.predict(rows.x) for network, rows in pairs]
+        return Candidate(networks[-1], np.vstack(residuals))
+
+    def adopted(self, network: Network) -> Individual:
+        if network.n_units > self.bounds[1]:
+            sample = head(self.validator.training[-1], _SELECTING_ROWS)
+            equations = NormalEquations.of(network, sample)
+            network = equations.subset(equations.forward_order(self.bounds[1]), _SELECTING_RIDGE)
+        return self.genome.pack(network)
 
     def _random(
         self, norm: int, size: int, narrowness: float, context: GenerationContext

@@ -1,0 +1,54 @@
+"""The trade-off between size and error: a network for each rung of a ladder up to the best one."""
+
+import numpy as np
+
+from rbfga.evolution.clock import Clock
+from rbfga.network.architecture import size_ladder
+from rbfga.network.objective import NetworkObjective, Solution
+
+from .distillation import Distiller
+from .genome import PlainGenome
+from .pricing import priced, unpriced
+
+_GOOD_ENOUGH = 0.002  # Of the best network's loss. A student so close is not refined.
+# Before a student takes its teacher's place, its excess counts this many times. With few rows it
+# counts more, since the teacher's own error is then often far below its estimate.
+_CAUTION, _ENOUGH_ROWS = 4.0, 200
+
+
+def complete_front(
+    objective: NetworkObjective,
+    genome: PlainGenome,
+    found: dict[int, Solution],
+    least_size: int,
+    penalty: float | None,
+    rng: np.random.Generator,
+    clock: Clock,
+) -> dict[int, Solution]:
+    """From the best networks that a search `found`, by size. Late rungs are left out."""
+    best = min(found.values(), key=lambda solution: solution.score)
+    top, unit = best.network.n_units, objective.loss_unit
+    rungs, solutions = size_ladder((least_size, top))[:-1], dict(found)
+    if rungs and not clock.expired():
+        distiller = Distiller(objective, genome, best.network, rungs[-1], rng, clock)
+        loss, smaller = unpriced(objective, best.score, top, penalty), None
+        caution = _CAUTION * max(1, _ENOUGH_ROWS / objective.data.rows.n_rows) ** 2
+        for size in rungs:
+            if clock.expired():
+                break
+            smaller, excess = distiller.student(size, smaller, _GOOD_ENOUGH * loss / unit)
+            extra = excess.sum() * unit * (caution if penalty is None else 1)
+            error = best.error + objective.error(excess)
+            if size not in found or error < found[size].error:
+                score = priced(objective, loss + extra, size, penalty)
+                solutions[size] = Solution(smaller, error, score)
+    return _without_dominated(solutions, {*rungs, top})
+
+
+def _without_dominated(solutions: dict[int, Solution], rungs: set[int]) -> dict[int, Solution]:
+    """The rungs, and any other size that has less error than all smaller ones."""
+    kept: dict[int, Solution] = {}
+    for size, solution in sorted(solutions.items()):
+        if size in rungs or all(solution.error < other.error for other in kept.values()):
+            kept[size] = solution
+    return kept

@@ -1,0 +1,153 @@
+"""The operators on structures, each followed by a fit of the genes.
+
+The constants were tuned on test functions and on validation rows of tables, which
+`docs/benchmarks.md` names.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from rbfga.data.rows import Batch
+from rbfga.evolution import GenerationContext, Individual, Settings
+from rbfga.evolution.clock import Clock
+from rbfga.kernels.units import EUCLIDEAN
+from rbfga.network.algebra import with_norm
+from rbfga.network.algorithms.hybrid.sample import Candidate, Sample
+from rbfga.network.algorithms.hybrid.species import Species
+from rbfga.network.newton import minimise
+
+from .likelihood import Block, Likelihood, total_noise
+from .structure import MOST_GROUPS, N_PILOTS, Structure, first_structure, mutated, united
+from .units import solve_network
+
+_MOST_SEPARATE_INPUTS = 64  # With more, a group has one width for all.
+_LEAST_ROWS_FOR_THREADS, _MOST_CHEAP_ROWS = 100, 256
+_MOST_EXACT_ROWS = 512  # With more, the likelihood is a sum over blocks of rows.
+_BLOCK_ROWS, _MOST_BLOCKS, _PATCH_ROWS = 256, 4, 32
+
+_FIRST_STEPS, _STEPS, _STEPS_AFTER_PRUNING = 30, 15, 3
+# In nats.
+_TOLERANCE, _TOLERANCE_PER_TARGET = 0.1, 0.001
+_RIVAL_MARGIN = 3.0  # A child so far behind its parent is still worth finishing.
+_RESOLUTION = 0.5  # Fits that end closer than this count as one in the elite.
+
+# As shares of the parent's error: a new group's variance, and the least for the other two.
+_UNEXPLAINED, _REVIVED = 0.1, 0.03
+_NOISE_FACTOR = 100
+_OPTIMISM = 2.0  # Per gene and target: leaving a row out does not undo the fit of the genes.
+
+
+class GroupedProblem(Species):
+    """A block is a group. The traits are the other two variances, and the likelihood's value.
+
+    The error is the geometric mean of the variances with which each row is predicted from those
+    before it.
+    """
+
+    bounds, n_traits, dtype = (1, MOST_GROUPS), 3, np.dtype(np.float64)
+    n_pilots = N_PILOTS
+
+    def __init__(self, sample: Sample, most_units: int, norm: int) -> None:
+        self.sample, self.most_units, self.norm = sample, most_units, norm
+        self._n_inputs = sample.objective.data.rows.n_inputs
+        self.n_genes = self._n_inputs + 1
+        self._is_round = norm == EUCLIDEAN or self._n_inputs > _MOST_SEPARATE_INPUTS
+        self._is_cheap = sample.n_rows <= _MOST_CHEAP_ROWS
+        self.idle_turns = 3 if self._is_cheap else 2
+
+    @property
+    def worth_threads(self) -> bool:
+        return self.sample.n_rows > _LEAST_ROWS_FOR_THREADS
+
+    @property
+    def default_settings(self) -> Settings:
+        return Settings(
+            population_size=8 if self._is_cheap else 6,
+            elite_fraction=0.3,
+            selection="tournament",
+            crossover_rate=0.3,
+            mutation_rate=0.9,
+        )
+
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        """Each has patches of neighbours from all over, and so shows fine and coarse shapes."""
+        rows = self.sample.first(self.sample.n_rows)
+        if len(rows.x) <= _MOST_EXACT_ROWS:
+            return [Block.of(rows)]
+        in_space = KDTree(rows.x, _PATCH_ROWS // 2).indices
+        patches = np.array_split(in_space, len(in_space) // _PATCH_ROWS)
+        order = np.random.default_rng(self.sample.seed).permutation(len(patches))
+        chosen = np.concatenate([patches[k] for k in order])[: _MOST_BLOCKS * _BLOCK_ROWS]
+        parts = np.array_split(chosen, math.ceil(len(chosen) / _BLOCK_ROWS))
+        return [Block.of(Batch(*(column[part] for column in rows))) for part in parts]
+
+    @cached_property
+    def _n_targets(self) -> int:
+        return sum(block.n_targets for block in self._blocks)
+
+    @cached_property
+    def _spacing(self) -> float:
+        points = np.unique(self._blocks[0].rows, axis=0)
+        if len(points) == 1:
+            return 1.0
+        return max(float(np.median(KDTree(points).query(points, 2)[0][:, 1])) ** 2, 1e-12)
+
+    def initial(
+        self, number: int, best_pilot: Individual | None, context: GenerationContext
+    ) -> Individual:
+        pilot = best_pilot and _unpack(best_pilot)
+        structure = first_structure(number, self._n_inputs, self._spacing, pilot, context.rng)
+        return self._fitted(structure, _FIRST_STEPS, math.inf, context.clock)
+
+    def child(
+        self,
+        father: Individual,
+        mother: Individual | None,
+        mutate: bool,
+        context: GenerationContext,
+    ) -> Individual:
+        structure, value = _unpack(father), float(father.traits[2])
+        error = self._error(value)
+        if mother is not None:
+            structure = united(structure, _unpack(mother), context.rng)
+        if mutate:
+            structure = mutated(structure, max(structure.noise, _UNEXPLAINED * error), context.rng)
+        structure = Structure(structure.groups, *np.maximum(structure[1:], _REVIVED * error))
+        return self._fitted(structure, _STEPS, value + _RIVAL_MARGIN, context.clock)
+
+    def candidate(self, individual: Individual, clock: Clock) -> Candidate:
+        structure, rows = _unpack(individual), self.sample.first(self.sample.n_rows)
+        n_held_out = len(self.sample.held_out.x)
+        network, left_out = solve_network(structure, rows, self.most_units, n_held_out, clock)
+        left_out *= math.exp(_OPTIMISM / 2 * structure.count_genes(self._is_round) / rows.y.size)
+        return self.sample.candidate(with_norm(network, self.norm), left_out)
+
+    def _fitted(self, structure: Structure, steps: int, rival: float, clock: Clock) -> Individual:
+        if self._is_round:
+            structure.precisions[:] = structure.precisions.mean(axis=1, keepdims=True)
+        tolerance = _TOLERANCE + _TOLERANCE_PER_TARGET * self._n_targets
+        best = minimise(self._likelihood(structure), steps, tolerance, clock, rival)
+        if best.value < rival + best.gene_price and not clock.expired():
+            best = best.pruned(lambda one: minimise(one, _STEPS_AFTER_PRUNING, tolerance, clock))
+        groups, *variances = best.structure
+        error = self._error(round(best.value / _RESOLUTION) * _RESOLUTION)
+        return Individual(groups, error, np.array([*variances, best.value]))
+
+    def _likelihood(self, structure: Structure) -> Likelihood:
+        """With more noise, if rounding calls for it."""
+        try:
+            return Likelihood(structure, self._blocks, self._is_round)
+        except np.linalg.LinAlgError:
+            noise = _NOISE_FACTOR * total_noise(structure, self.sample.n_rows)
+            return self._likelihood(structure._replace(noise=noise))
+
+    def _error(self, value: float) -> float:
+        return math.exp(min(2 * value / self._n_targets - 1, 100))
+
+
+def _unpack(individual: Individual) -> Structure:
+    return Structure(individual.blocks.copy(), *individual.traits[:2].tolist())

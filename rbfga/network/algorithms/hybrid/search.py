@@ -1,0 +1,209 @@
+"""The hybrid for numeric targets: three species evolve apart, and their best are averaged."""
+
+import contextlib
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rbfga.evolution import (
+    Algorithm,
+    Evaluated,
+    Generation,
+    GeneticAlgorithm,
+    Individual,
+    Limits,
+    Population,
+    Result,
+    StepContext,
+)
+from rbfga.evolution.clock import Clock
+from rbfga.kernels import Array
+from rbfga.kernels.units import DIAGONAL
+from rbfga.network.algebra import padded
+from rbfga.network.architecture import UnitCount, choose_bounds
+from rbfga.network.model import Network
+from rbfga.network.objective import NetworkObjective
+
+from .averaging import average, best_shares
+from .free import FreeProblem
+from .grouped import GroupedProblem
+from .minibatch import MinibatchProblem
+from .pricing import GOOD_ENOUGH, priced
+from .sample import Candidate, Sample
+from .species import Species
+from .spline import spline_candidate
+
+_MOST_UNITS = 2048
+_MOST_GROUPED_UNITS = 1536
+
+_FEW_ROWS = 512  # With more, Adam is the quickest to give a fair network.
+# With very few rows, or with few and little noise, its networks won only by chance.
+_VERY_FEW_ROWS, _LITTLE_NOISE = 32, 1e-3
+_RECENT_TURNS = 3
+# From this generation, the first after a default run, the leader always goes on, and at times all.
+_LONG_RUN = 8
+
+
+class Lineage(NamedTuple):
+    """One species' population, and the best network that it has given."""
+
+    name: str
+    generation: Generation
+    best: Candidate
+    scores: Array  # The population's least, after each of its last few turns.
+
+
+class HybridState(NamedTuple):
+    lineages: list[Lineage]
+    evaluations: int
+
+
+class HybridSearch(Algorithm[HybridState]):
+    """An error is the SSE on rows left out of training, scaled up to all rows.
+
+    `settings` overrule those of each species' GA. `seed` deals the rows into folds.
+    """
+
+    state_type = HybridState
+    migration_interval = 2
+
+    def __init__(
+        self,
+        objective: NetworkObjective,
+        n_units: UnitCount = "auto",
+        norm: str = "auto",
+        seed: int = 0,
+        settings: dict[str, Any] | None = None,
+        n_islands: int = 1,
+    ) -> None:
+        self.objective, self.sample = objective, Sample(objective, seed)
+        self.bounds = choose_bounds(n_units, auto=(1, _MOST_UNITS))
+        self.length_penalty = (settings or {}).get("length_penalty")
+        self.minibatch = minibatch = MinibatchProblem(objective, n_units, norm, seed)
+        self.genome = self.plain_genome = minibatch.plain_genome
+        most_grouped = min(self.bounds[1], _MOST_GROUPED_UNITS)
+        grouped = GroupedProblem(self.sample, most_grouped, self.genome.allowed_norm(DIAGONAL))
+        free = FreeProblem(self.sample, self.genome, self.bounds)
+
+        self.species: dict[str, Species] = {"grouped": grouped}
+        if free.is_feasible:
+            self.species["free"] = free
+        self.species["minibatch"] = minibatch
+        if self.sample.n_rows > _FEW_ROWS:
+            self.species = {"minibatch": minibatch} | self.species
+        self.algorithms = {
+            name: GeneticAlgorithm.with_defaults(problem, settings or {}, n_islands)
+            for name, problem in self.species.items()
+        }
+
+    @property
+    def default_limits(self) -> Limits:
+        return self.minibatch.default_limits
+
+    @cached_property
+    def _spline(self) -> Candidate | None:
+        return spline_candidate(self.sample, self.genome.allowed_norm(DIAGONAL))
+
+    def start(self, initial: Population | None, context: StepContext) -> HybridState:
+        given = None if initial is None else self.genome.unpack(initial.individual(0))
+        return self._advance([], given, context)
+
+    def step(self, state: HybridState, context: StepContext) -> HybridState:
+        return self._advance(state.lineages, None, context)
+
+    def _advance(
+        self, earlier: list[Lineage], given: Network | None, context: StepContext
+    ) -> HybridState:
+        lineages, evaluations = {one.name: one for one in earlier}, 0
+        for name, algorithm in self.algorithms.items():
+            if lineages and context.clock.expired():
+                break
+            if not (given or self._deserves_a_turn(name, lineages, context.index)):
+                continue
+            last = lineages.get(name)
+            # The first species must give a network, however late.
+            clock = context.clock if lineages else Clock()
+            with contextlib.suppress(TimeoutError):
+                if last:
+                    generation = algorithm.step(last.generation, context)
+                else:
+                    own = self.species[name].adopted(given) if given else None
+                    start = own and Population.of([own.blocks], [own.traits])
+                    generation = algorithm.start(start, context)
+                evaluations += generation.evaluations
+                lineages[name] = self._lineage(name, generation, last, clock)
+        return HybridState(list(lineages.values()), evaluations)
+
+    def _deserves_a_turn(self, name: str, lineages: dict[str, Lineage], index: int) -> bool:
+        if not lineages or (index and index % _LONG_RUN == 0):
+            return True
+        least = min(self._loss(lineage.best) for lineage in lineages.values())
+        if name in lineages:
+            scores, loss = lineages[name].scores, self._loss(lineages[name].best)
+            leads_long_run = index > _LONG_RUN and loss == least
+            return leads_long_run or self.species[name].is_promising(scores, loss, least)
+        n_rows = self.sample.n_rows
+        is_easy = n_rows < _VERY_FEW_ROWS or (n_rows <= _FEW_ROWS and least < _LITTLE_NOISE)
+        has_room = self.bounds[1] >= n_rows  # For a unit on each row.
+        return name != "minibatch" or not (is_easy and has_room)
+
+    def _loss(self, candidate: Candidate) -> float:
+        return float(self.sample.losses(candidate.residuals).sum()) + GOOD_ENOUGH
+
+    def _lineage(
+        self, name: str, generation: Generation, last: Lineage | None, clock: Clock
+    ) -> Lineage:
+        scores = np.append(last.scores[-_RECENT_TURNS:] if last else [], generation.scores.min())
+        if last and scores[-1] >= scores[-2]:
+            return Lineage(name, generation, last.best, scores)
+        best = self.species[name].candidate(generation.best, clock)
+        if last and self._individual(last.best).score < self._individual(best).score:
+            best = last.best
+        return Lineage(name, generation, best, scores)
+
+    def report(self, state: HybridState) -> Evaluated:
+        candidates = [lineage.best for lineage in state.lineages]
+        if self._spline and self._spline.network.n_units <= self.bounds[1]:
+            candidates.append(self._spline)
+        shares = best_shares(candidates, self.sample)
+        if np.count_nonzero(shares) > 1:
+            candidates.append(average(candidates, shares))
+        allowed = [one for one in candidates if one.network.n_units <= self.bounds[1]]
+        return Evaluated.of([self._individual(one) for one in allowed])
+
+    def _individual(self, candidate: Candidate) -> Individual:
+        network = padded(candidate.network, self.bounds[0])
+        losses = self.sample.losses(candidate.residuals)
+        loss = losses.sum() * self.objective.loss_unit
+        score = priced(self.objective, loss, network.n_units, self.length_penalty)
+        return self.genome.pack(network)._replace(error=self.objective.error(losses), score=score)
+
+    def count_evaluations(self, state: HybridState) -> int:
+        return state.evaluations
+
+    def migrate(self, states: list[HybridState]) -> list[HybridState]:
+        for name, algorithm in self.algorithms.items():
+            islands = [
+                one.generation for state in states for one in state.lineages if one.name == name
+            ]
+            if len(islands) > 1:
+                algorithm.migrate(islands)
+        return states
+
+    def adopt(self, run: Result) -> Result:
+        """A run of the minibatch species alone, as one of this search."""
+        genome, states = self.minibatch.genome, []
+        for generation in run.states:
+            lineage = self._lineage("minibatch", generation, None, Clock())
+            states.append(HybridState([lineage], generation.evaluations))
+        hall_of_fame = {
+            size: self.genome.pack(genome.unpack(one))._replace(error=one.error, score=one.score)
+            for size, one in run.hall_of_fame.items()
+        }
+        return replace(run, states=states, hall_of_fame=hall_of_fame)
+
+    def check(self, state: HybridState) -> None:
+        for lineage in state.lineages:
+            self.algorithms[lineage.name].check(lineage.generation)

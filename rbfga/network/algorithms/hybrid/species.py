@@ -1,0 +1,43 @@
+"""What the hybrid needs of each kind of network that it evolves."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from rbfga.evolution import Individual
+from rbfga.evolution.clock import Clock
+from rbfga.evolution.memetic import MemeticProblem
+from rbfga.kernels import Array
+from rbfga.network.model import Network
+
+from .sample import Candidate
+
+_LEAST_GAIN = 1.01
+_PAIRS_OF_TURNS_AHEAD = 2
+
+
+class Species(MemeticProblem):
+    """It has genes and errors of its own. Species meet only through their best networks."""
+
+    idle_turns = 3  # The turns without a gain after which it gets no more.
+    margin = 1.5  # How many times the least loss its own may be, and still be of use in an average.
+    early_gain = 1.5  # By what factor its score may fall in each of its first turns.
+
+    @abstractmethod
+    def candidate(self, individual: Individual, clock: Clock) -> Candidate:
+        """The individual in the form in which species are compared and averaged.
+
+        If that is slow, it may raise TimeoutError once the clock has expired.
+        """
+
+    def is_promising(self, scores: Array, loss: float, least_loss: float) -> bool:
+        """Whether it has gained in its last turns, which gave `scores`, and might catch up."""
+        before = scores[: -self.idle_turns]
+        if len(before) and before[-1] < _LEAST_GAIN * scores[-1]:
+            return False
+        gains = np.append([self.early_gain] * 2, scores[:-1] / scores[1:])[-2:]
+        return bool(loss <= least_loss * self.margin * gains.prod() ** _PAIRS_OF_TURNS_AHEAD)
+
+    def adopted(self, network: Network) -> Individual | None:
+        """A user's network as an individual to start from, if this species can hold it."""
+        return None
