@@ -16,6 +16,7 @@ from .model import Network
 
 _RIDGES = np.logspace(-10, 0, 21)
 _LEAST_RIDGE = 1e-9  # Keeps equal units from making the system singular.
+_PRECISE_RIDGE = 1e-22  # Keeps the weights tame.
 _DEPENDENT = 1e-12  # Of a feature's square: less than this, left by the others, is rounding.
 _ROUNDING = 2e-15
 _FREEDOM_INFLATION = 1.4  # The customary guard against GCV's overfitting.
@@ -29,6 +30,16 @@ def check_solvable(n_units: int, n_inputs: int) -> None:
         f"solving for the weights of {n_inputs:,} inputs and {n_units:,} units",
         8 * _SQUARE_MATRICES * (n_units + n_inputs) ** 2,
     )
+
+
+def solve_precisely(network: Network, tiles: Tiles) -> Network:
+    """Without normal equations, which lose half of the digits that very wide units need."""
+    roots = np.sqrt(tiles.weights.reshape(-1, 1))
+    design = np.hstack([piece for _, piece in designs(network, tiles)]).T * roots
+    system = np.vstack((design, _PRECISE_RIDGE**0.5 * np.eye(design.shape[1])))
+    q, r = np.linalg.qr(system)
+    targets = q[: len(roots)].T @ (untile(tiles.y) * roots)
+    return with_coefficients(network, scipy.linalg.solve_triangular(r, targets))
 
 
 class NormalEquations(NamedTuple):

@@ -24,7 +24,7 @@ from .newton import minimise
 from .norms import shape_genes
 
 # The priors' variances, for standardised inputs and targets.
-_WEIGHT_VARIANCE, _CENTRE_VARIANCE, _FACTOR_VARIANCE = 10.0, 9.0, 2.0
+_WEIGHT_VARIANCE, _CENTRE_VARIANCE, _FACTOR_VARIANCE = 30.0, 9.0, 2.0
 _LEAST_RIDGE = 1e-13  # It keeps the weights tame, and equal units from making the system singular.
 _ROUNDING = 1e-15  # Of a matrix's diagonal, for each of its rows.
 _LEAST_SLACK, _MOST_DIRECTIONS = 1e-3, 2

@@ -8,7 +8,7 @@ from rbfga.network.algebra import multiplied, total, with_norm
 
 from .sample import Candidate, Sample
 
-_LEAST_SHARE = 0.1  # A smaller one is not worth its units.
+_LEAST_SHARE = 0.1  # Of the largest. A smaller one is not worth its units.
 
 
 def best_shares(candidates: list[Candidate], sample: Sample) -> Array:
@@ -18,7 +18,7 @@ def best_shares(candidates: list[Candidate], sample: Sample) -> Array:
     misses /= np.linalg.norm(misses, axis=0).min() + 1e-100
     system = np.vstack((misses, np.ones(len(candidates))))
     shares: Array = nnls(system, np.append(np.zeros(len(misses)), 1))[0]
-    shares[shares < _LEAST_SHARE * shares.sum()] = 0
+    shares[shares < _LEAST_SHARE * shares.max()] = 0
     return shares / float(shares.sum())
 
 

@@ -17,22 +17,26 @@ from rbfga.network.adam import TrainingSettings, train
 from rbfga.network.algebra import padded, with_norm
 from rbfga.network.design import tiled
 from rbfga.network.growth import grow
-from rbfga.network.least_squares import NormalEquations
+from rbfga.network.least_squares import NormalEquations, solve_precisely
 from rbfga.network.marquardt import FittingRows, refine, step_work
 from rbfga.network.model import Network
 from rbfga.network.objective import NetworkObjective
 
 from .genome import PlainGenome
 
+MOST_INPUTS = 512  # With more, solving for each student's linear term would outlast the search.
+
 # These are rules of thumb, which hold the work to about a fifth of a search's.
 _MANY_ROWS, _MOST_ROWS, _CHECKING_SHARE = 1000, 16_384, 0.2
-_LEAST_POINTS, _MOST_REFINING_POINTS, _MOST_SOLVING_POINTS = 256, 1024, 3072
-_POINTS_PER_UNIT, _CHECKING_POINTS = 1.5, 1024
-_WORK_PER_POINT, _LEAST_STEPS, _MOST_STEPS = 5e5, 5, 40
+_LEAST_POINTS, _MOST_REFINING_POINTS, _MOST_SOLVING_POINTS = 400, 1024, 3072
+_POINTS_PER_COEFFICIENT, _ROWS_PER_INPUT, _CHECKING_POINTS = 1.5, 3, 1024
+_WORK_PER_POINT, _LEAST_STEPS, _MOST_STEPS = 1e6, 5, 40
 _MOST_TRAINED_UNITS = 128
 _ROWS_PER_ADAM_STEP, _MOST_ADAM_STEPS, _ADAM_RATE = 3, 1500, 0.02
+_ADAM_WORK = 4_000_000  # Steps times genes.
 _FINEST_FOR_ADAM = 1e-3  # A loss below which its small batches only do harm.
-_RIDGE = 1e-13
+_LONGEST_SHIFT = 0.7
+_LEAST_RIDGE = 1e-13
 
 
 class Student(NamedTuple):
@@ -68,17 +72,26 @@ class Distiller:
         self._equations = NormalEquations.of(
             teacher, tiled(first(_MOST_SOLVING_POINTS), np.float64)
         )
+        self._n_solving = min(len(x), _MOST_SOLVING_POINTS)
         self._order = self._equations.forward_order(most_units)
 
-    def student(self, size: int, smaller: Network | None, good_enough: float) -> Student:
-        """The teacher's best units, or the `smaller` network with more, and then refined."""
-        starts = [self._checked(self._equations.subset(self._order[:size], _RIDGE))]
-        others = [self._checked(padded(smaller, size))] if smaller else []
+    def student(self, size: int, smaller: Student | None, good_enough: float) -> Student:
+        """The teacher's best units, or the `smaller` student with more, and then refined."""
+        # What a student cannot follow acts as noise, and calls for a ridge.
+        unexplained = smaller.excess.mean() / self._n_solving if smaller else 0
+        ridges = sorted({_LEAST_RIDGE, max(_LEAST_RIDGE, float(unexplained))})
+        starts = [self._checked(self._equations.subset(self._order[:size], one)) for one in ridges]
+        others = [smaller._replace(network=padded(smaller.network, size))] if smaller else []
         if size <= _MOST_TRAINED_UNITS and _closest(starts + others).excess.sum() > good_enough:
             if smaller:
-                grown = grow(smaller, self._refining.tiles, size - smaller.n_units, self._rng)
+                count = size - smaller.network.n_units
+                grown = grow(smaller.network, self._refining.tiles, count, self._rng)
                 starts.append(self._checked(refine(grown, self._refining, 0, self._clock).network))
             others.append(self._refined(_closest(starts)))
+            if _closest(others).excess.sum() < _FINEST_FOR_ADAM:
+                others.append(
+                    self._checked(solve_precisely(starts[0].network, self._refining.tiles))
+                )
         return _closest(starts + others)
 
     def _refined(self, start: Student) -> Student:
@@ -93,7 +106,8 @@ class Distiller:
                 return self._checked(fit.network)
         if start.excess.sum() < _FINEST_FOR_ADAM:
             return start
-        settings = TrainingSettings(self._loss, max(self._adam_steps, _MOST_STEPS), _ADAM_RATE)
+        steps = max(min(self._adam_steps, _ADAM_WORK // network.units.size), _MOST_STEPS)
+        settings = TrainingSettings(self._loss, steps, _ADAM_RATE)
         return self._checked(train(network, self._tiles, settings, self._rng, self._clock))
 
     def _checked(self, network: Network) -> Student:
@@ -112,22 +126,27 @@ def _points(
     """Shuffled points to learn from, their weights, and other points to check on."""
     n_rows = min(data.rows.n_rows, _MOST_ROWS)
     x, _, weights = data.take(rng.choice(data.rows.n_rows, n_rows, replace=False))
-    if n_rows >= _MANY_ROWS:  # Rows are better than made-up points, which may not be like any.
+    is_wide = n_rows < _ROWS_PER_INPUT * x.shape[1]
+    if n_rows >= _MANY_ROWS and not is_wide:  # Rows are better than made-up points.
         count = round(_CHECKING_SHARE * n_rows)
-        chances = weights[:count] / weights[:count].sum()
-        checking = (
-            rng.choice(x[:count], _CHECKING_POINTS, p=chances) if np.ptp(chances) else x[:count]
-        )
+        checking = x[:count]
+        if np.ptp(weights[:count]):
+            checking = rng.choice(checking, count, p=weights[:count] / weights[:count].sum())
         return x[count:], weights[count:], checking
-    n_between = max(_LEAST_POINTS, round(_POINTS_PER_UNIT * most_units), n_rows * 5 // 4) - n_rows
+
+    wanted = _POINTS_PER_COEFFICIENT * (most_units + x.shape[1])
+    n_between = round(max(_LEAST_POINTS, wanted, n_rows / (1 - _CHECKING_SHARE))) - n_rows
     between = _between(data, x, n_between + _CHECKING_POINTS, rng)
+    if is_wide:  # Or else the points would stay in the few directions that the rows span.
+        between = rng.permuted(between, axis=0)
     order = rng.permutation(n_rows + n_between)
     points, weights = np.vstack((x, between[:n_between])), np.append(weights, np.ones(n_between))
     return points[order], weights[order], between[n_between:]
 
 
 def _between(data: TrainingData, x: Array, count: int, rng: np.random.Generator) -> Array:
-    """Points near the rows `x`. Inputs of two values, such as categories, keep one of those."""
-    points, (low, high) = data.draw_points(rng, count), data.box
+    """Rows, each shifted along the line between two others. Inputs of two values keep to those."""
+    (base, one, other), (low, high) = x[rng.integers(len(x), size=(3, count))], data.box
+    points = (base + rng.uniform(0, _LONGEST_SHIFT, (count, 1)) * (one - other)).clip(low, high)
     is_binary = ((x == low) | (x == high)).all(axis=0)
     return np.where(is_binary, np.where(2 * points > low + high, high, low), points)

@@ -37,7 +37,7 @@ _TRIAL_STEPS = 3
 
 _GROWTH, _SHRINKAGE, _MOST_CHANGE = 1 / 4, 1 / 8, 1 / 3  # As shares of the units.
 _FULL_CHANCE = 0.3
-_MOVE_CHANCES = {"grow": 0.4, "shrink": 0.2, "replace": 0.4}
+MOVES = {"grow": 2, "shrink": 1, "replace": 2}  # With their relative chances.
 _NEARLY_EXACT, _MOST_SETBACK = 1e-5, 300  # A mean squared error, and a factor on it.
 _EXACT = 2 * GOOD_ENOUGH
 _LITTLE_NOISE, _LITTLE_NOISE_MARGIN = 1e-2, 100
@@ -119,7 +119,7 @@ class FreeProblem(Species):
             norm, size = max(norm, other.norm), size + int(rng.integers(other.n_units // 2 + 1))
             network = total([with_norm(network, norm), with_norm(other, norm)])
         elif mutate:
-            move = rng.choice(list(_MOVE_CHANCES), p=list(_MOVE_CHANCES.values()))
+            move = rng.choice(np.repeat(list(MOVES), list(MOVES.values())))
             count = int(rng.integers(1, int(_MOST_CHANGE * size) + 2))
             if move != "grow":
                 network = self._pruned(network, max(1, size - count))

@@ -3,10 +3,11 @@
 import numpy as np
 
 from rbfga.evolution.clock import Clock
+from rbfga.network.algebra import padded
 from rbfga.network.architecture import size_ladder
 from rbfga.network.objective import NetworkObjective, Solution
 
-from .distillation import Distiller
+from .distillation import MOST_INPUTS, Distiller
 from .genome import PlainGenome
 from .pricing import priced, unpriced
 
@@ -29,26 +30,30 @@ def complete_front(
     best = min(found.values(), key=lambda solution: solution.score)
     top, unit = best.network.n_units, objective.loss_unit
     rungs, solutions = size_ladder((least_size, top))[:-1], dict(found)
-    if rungs and not clock.expired():
+    if rungs and genome.n_inputs <= MOST_INPUTS and not clock.expired():
         distiller = Distiller(objective, genome, best.network, rungs[-1], rng, clock)
         loss, smaller = unpriced(objective, best.score, top, penalty), None
         caution = _CAUTION * max(1, _ENOUGH_ROWS / objective.data.rows.n_rows) ** 2
         for size in rungs:
             if clock.expired():
                 break
-            smaller, excess = distiller.student(size, smaller, _GOOD_ENOUGH * loss / unit)
+            smaller = distiller.student(size, smaller, _GOOD_ENOUGH * loss / unit)
+            network, excess = smaller
             extra = excess.sum() * unit * (caution if penalty is None else 1)
             error = best.error + objective.error(excess)
             if size not in found or error < found[size].error:
                 score = priced(objective, loss + extra, size, penalty)
-                solutions[size] = Solution(smaller, error, score)
-    return _without_dominated(solutions, {*rungs, top})
+                solutions[size] = Solution(network, error, score)
+    return _front(solutions, set(rungs))
 
 
-def _without_dominated(solutions: dict[int, Solution], rungs: set[int]) -> dict[int, Solution]:
-    """The rungs, and any other size that has less error than all smaller ones."""
-    kept: dict[int, Solution] = {}
+def _front(solutions: dict[int, Solution], rungs: set[int]) -> dict[int, Solution]:
+    """Those with less error than all smaller ones. At other rungs, the last of them is padded."""
+    front: dict[int, Solution] = {}
+    last = None
     for size, solution in sorted(solutions.items()):
-        if size in rungs or all(solution.error < other.error for other in kept.values()):
-            kept[size] = solution
-    return kept
+        if last is None or solution.error < last.error or solution.score < last.score:
+            front[size] = last = solution
+        elif size in rungs:
+            front[size] = Solution(padded(last.network, size), last.error, solution.score)
+    return front

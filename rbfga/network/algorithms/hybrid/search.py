@@ -87,12 +87,10 @@ class HybridSearch(Algorithm[HybridState]):
         grouped = GroupedProblem(self.sample, most_grouped, self.genome.allowed_norm(DIAGONAL))
         free = FreeProblem(self.sample, self.genome, self.bounds)
 
-        self.species: dict[str, Species] = {"grouped": grouped}
-        if free.is_feasible:
-            self.species["free"] = free
-        self.species["minibatch"] = minibatch
+        species: dict[str, Species] = {"grouped": grouped, "free": free, "minibatch": minibatch}
         if self.sample.n_rows > _FEW_ROWS:
-            self.species = {"minibatch": minibatch} | self.species
+            species = {"minibatch": minibatch, **species}
+        self.species = {name: problem for name, problem in species.items() if problem.is_feasible}
         self.algorithms = {
             name: GeneticAlgorithm.with_defaults(problem, settings or {}, n_islands)
             for name, problem in self.species.items()

@@ -23,6 +23,11 @@ class Species(MemeticProblem):
     margin = 1.5  # How many times the least loss its own may be, and still be of use in an average.
     early_gain = 1.5  # By what factor its score may fall in each of its first turns.
 
+    @property
+    def is_feasible(self) -> bool:
+        """Whether it suits these rows and the user's bounds, at a fair cost."""
+        return True
+
     @abstractmethod
     def candidate(self, individual: Individual, clock: Clock) -> Candidate:
         """The individual in the form in which species are compared and averaged.

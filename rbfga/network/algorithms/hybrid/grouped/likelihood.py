@@ -69,7 +69,7 @@ def _factor(structure: Structure, block: Block) -> Array:
 
 
 def _derivatives(
-    structure: Structure, block: Block, factor: Array, alphas: Array
+    structure: Structure, block: Block, factor: Array, alphas: Array, ties: Array | None
 ) -> tuple[Array, Array]:
     """One block's gradient and curvature: by each group's genes, the linear variance, the noise."""
     slopes = cholesky.subtract_products(cholesky.inverse(factor), len(alphas), alphas)
@@ -86,6 +86,8 @@ def _derivatives(
     products[places] += structure.variances[:, None] * (alpha * (1 + nugget * block.noises))
     products[-2] = structure.linear * (block.features @ (alpha @ block.features))
     products[-1] = structure.noise * block.noises * alpha
+    if ties is not None:
+        traces, products = ties.T @ traces, ties.T @ products
     whitened = cholesky.whiten(factor, products)
     return traces / 2, whitened @ whitened.T / 2
 
@@ -122,14 +124,13 @@ class Likelihood:
         shares = self.structure.groups / (1 + self.structure.groups)
         shares[:, -1] = 0
         shares = np.append(shares[self._is_gene], (0, 0))
-        gradient = self._narrowness_price * shares
-        curvature = np.diag(gradient * (1 - shares))
+        prior = self._narrowness_price * np.array([shares, shares * (1 - shares)])
+        gradient, diagonal = prior if self._ties is None else prior @ self._ties
+        curvature = np.diag(diagonal)
         for block, factor, alphas in zip(self._blocks, self._factors, self._alphas, strict=True):
-            own = _derivatives(self._unscaled, block, factor, alphas / self._scale**0.5)
+            own = _derivatives(self._unscaled, block, factor, alphas / self._scale**0.5, self._ties)
             gradient += own[0]
             curvature += own[1]
-        if self._ties is not None:
-            return gradient @ self._ties, self._ties.T @ curvature @ self._ties
         return gradient, curvature
 
     def moved(self, step: Array) -> "Likelihood":

@@ -24,6 +24,7 @@ from .structure import MOST_GROUPS, N_PILOTS, Structure, first_structure, mutate
 from .units import solve_network
 
 _MOST_SEPARATE_INPUTS = 64  # With more, a group has one width for all.
+_MOST_INPUTS, _MOST_ROUND_GROUPS = 256, 3
 _LEAST_ROWS_FOR_THREADS, _MOST_CHEAP_ROWS = 100, 256
 _MOST_EXACT_ROWS = 512  # With more, the likelihood is a sum over blocks of rows.
 _BLOCK_ROWS, _MOST_BLOCKS, _PATCH_ROWS = 256, 4, 32
@@ -57,6 +58,10 @@ class GroupedProblem(Species):
         self._is_round = norm == EUCLIDEAN or self._n_inputs > _MOST_SEPARATE_INPUTS
         self._is_cheap = sample.n_rows <= _MOST_CHEAP_ROWS
         self.idle_turns = 3 if self._is_cheap else 2
+
+    @property
+    def is_feasible(self) -> bool:
+        return self._n_inputs <= _MOST_INPUTS
 
     @property
     def worth_threads(self) -> bool:
@@ -128,6 +133,7 @@ class GroupedProblem(Species):
 
     def _fitted(self, structure: Structure, steps: int, rival: float, clock: Clock) -> Individual:
         if self._is_round:
+            structure = structure._replace(groups=structure.groups[:_MOST_ROUND_GROUPS])
             structure.precisions[:] = structure.precisions.mean(axis=1, keepdims=True)
         tolerance = _TOLERANCE + _TOLERANCE_PER_TARGET * self._n_targets
         best = minimise(self._likelihood(structure), steps, tolerance, clock, rival)

@@ -145,7 +145,7 @@ def _drop(structure: Structure, unexplained: float, rng: np.random.Generator) ->
 
 
 Mutation = Callable[[Structure, float, np.random.Generator], Array]
-MUTATIONS: dict[Mutation, float] = {
+MUTATIONS: dict[Mutation, float] = {  # With their relative chances.
     _add_small_group: 3,
     _add_narrower_copy: 1,
     _split_inputs: 3,

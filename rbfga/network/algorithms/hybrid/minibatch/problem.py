@@ -9,6 +9,7 @@ import numpy as np
 from rbfga.data.folds import count_folds
 from rbfga.evolution import GenerationContext, Individual, Limits, Settings
 from rbfga.evolution.clock import Clock
+from rbfga.kernels import Array
 from rbfga.kernels.units import DIAGONAL, FULL
 from rbfga.network.algebra import round_units, total, with_norm
 from rbfga.network.algorithms.hybrid.genome import PlainGenome
@@ -157,6 +158,10 @@ class MinibatchProblem(Species):
         pairs = zip(networks, self.validator.held_out, strict=False)
         residuals = [rows.y - network.predict(rows.x) for network, rows in pairs]
         return Candidate(networks[-1], np.vstack(residuals))
+
+    def is_promising(self, scores: Array, loss: float, least_loss: float) -> bool:
+        # Its gains come late and by chance.
+        return loss == least_loss or super().is_promising(scores, loss, least_loss)
 
     def adopted(self, network: Network) -> Individual:
         if network.n_units > self.bounds[1]:
