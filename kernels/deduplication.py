@@ -66,14 +66,14 @@ def _same(first: Array, second: Array) -> bool:
 @inline
 def _first_copy(words: Array, block: int, seen: Array, digests: Array) -> int:
     """The earliest block equal to `block`, from an open-addressing table of those `seen`."""
-    digest = _hash(words[block])
     mask = len(seen) - 1
-    probe = np.int64(digest) & mask
+    probe = np.int64(digests[block]) & mask
     while seen[probe] >= 0:
-        if digests[probe] == digest and _same(words[seen[probe]], words[block]):
-            return int(seen[probe])
+        other = seen[probe]
+        if digests[other] == digests[block] and _same(words[other], words[block]):
+            return int(other)
         probe = (probe + 1) & mask
-    seen[probe], digests[probe] = block, digest
+    seen[probe] = block
     return block
 
 
@@ -85,7 +85,7 @@ def _plan_groups(
     capacity = 2
     while capacity < 2 * members * longest:
         capacity *= 2
-    seen, digests = np.empty(capacity, np.int32), np.empty(capacity, np.uint32)
+    seen, digests = np.empty(capacity, np.int32), np.empty(members * longest, np.uint32)
     shared_slot = np.empty(members * longest, np.int32)
 
     for group in range(start, stop):
@@ -93,15 +93,17 @@ def _plan_groups(
         base = first * longest
         seen.fill(-1)
         shared_slot.fill(-1)
-        count = 0
+        own_words, count = words[base : last * longest], 0
+        for block in range(len(own_words)):  # On its own, so that no branch stalls it.
+            digests[block] = _hash(own_words[block])
         for individual in range(first, last):
             for position in range(lengths[individual]):
-                block = individual * longest + position
-                original = _first_copy(words, block, seen, digests)
-                if original != block and shared_slot[original - base] < 0:
-                    shared_slot[original - base], sources[group, count] = count, original
+                block = individual * longest + position - base
+                original = _first_copy(own_words, block, seen, digests)
+                if original != block and shared_slot[original] < 0:
+                    shared_slot[original], sources[group, count] = count, base + original
                     count += 1
-                shared_slot[block - base] = shared_slot[original - base]
+                shared_slot[block] = shared_slot[original]
 
         n_shared = count
         for individual in range(first, first + members):
