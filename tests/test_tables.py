@@ -171,6 +171,8 @@ def test_what_a_small_file_holds(content, columns, read):
         ("A,1,1 / B,2,3 / C,6,5 / Total,9,9 / Average,3,3 / Count,3,3", 3),
         ("A,N,1 / B,N,2 / Total,N,3", 1),
         ("A,1,.1 / B,2,.4 / Total,3,.3", 1),
+        ("A,10,1 / B,23,5 / C,7,9 / D,41,3 / Mean,20.25,4.5 / Median,16.5,4 / SD,15.48,3.42", 3),
+        ("Shell,100,3 / BP,84,9 / Total,185,6 / Exxon,280,7 / Eni,70,4", 0),
         ("Shell,10,3 / BP,30,2 / Total,20,6", 0),
         ("Shell,10,3 / BP,30,5 / Total,20,4", 0),
         ("A,1,2 / B,2,4 / C,3,6", 0),
@@ -222,6 +224,16 @@ def test_one_short_column_may_add_up_by_chance(rows, is_total, read):
         ("A,1 / B,2 / Total,3 / C,4 / D,5 / Total,12 / E,7 / Total,19 / F,1", "AB-CD-E-F"),
         ("A,1 / B,2 / Sum,3 / Average,1.5 / C,4 / D,6 / Sum,10 / Average,5 / E,1", "AB--CD--E"),
         ("Good,3 / Poor,1 / Average,2 / Fine,4", "GPAF"),
+        ("Poor,1 / Average,2 / Good,3 / Poor,1 / Average,2 / Good,3", "PAGPAG"),
+        ("A,10 / B,23 / Subtotal,33 / C,0 / D, / Subtotal,0 / E,7 / F,1 / Subtotal,8", "AB-CD-EF"),
+        ("A,10 / B,23 / C,7 / D,41 / Grand Total,20.25", "ABCD"),
+        ("A,10 / B,23 / N Total,16.5 / C,7 / D,41 / S Total,24 / Grand Total,20.25", "AB-CD"),
+        ("A,10 / B,23 / C,7 / Total,40 / Min,7 / Max,23", "ABC"),
+        ("Ann,10 / Bob,23 / Cy,7 / Max,23", "ABCM"),
+        ("A,1.2 / B,2.3 / C,3.4 / Total,7.0", "ABC"),
+        ("Average,20.25 / A,10 / B,23 / C,7 / D,41", "-ABCD"),
+        ("A,1 / B,2 / Average N,1.5 / C,4 / D,6 / Average S,5 / E,9", "AB-CD-E"),
+        ("A,2.99 / Paste Total,2.99 / C,3.49 / Paste Total Plus,4.99 / E,3.2", "APCPE"),
         ("A,1 / B,2 / Total,3 / C,4 / D,5 / Total,20", "ABTCDT"),
         ("A,1 / B,3 / Mean Girls,2 / Total Recall,9 / C,4", "ABMTC"),
     ],
@@ -229,7 +241,8 @@ def test_one_short_column_may_add_up_by_chance(rows, is_total, read):
 def test_labelled_sums_are_left_out_wherever_they_stand(rows, outputs, read):
     table, notes = read("shop,a / " + rows)
     initials = table.aligned(table.frame["shop"].str[0].to_frame())["shop"]
-    assert ("".join(initials.fillna("-")), bool(notes)) == (outputs, "-" in outputs)
+    assert "".join(initials.fillna("-")) == outputs
+    assert bool(notes) == (len(table.frame) < len(rows.split(" / ")))
 
 
 @pytest.mark.parametrize("last", ["Total,3", "Type: other,"])
@@ -254,6 +267,8 @@ def test_only_leading_zeros_keep_whole_numbers_as_text(read):
     [
         ("", "no table"),
         ("a,price", "no rows"),
+        ("r,v / N,33 / a,10 / b,23 / S,48 / c,7 / d,41 / Grand Total,81", "row 8 is half the sum"),
+        ("Ann,900 g,5 / Bob,1.2 kg,6 / Cy,1.5 kg,7", "give --header or --no-header"),
         ("a,price / 1,2 /  / oops,3 / 4,5", "row 4, column 'a': 'oops'"),
         ("a,price / 1,2 / inf,3 / 4,5", "row 3, column 'a': 'inf'"),
         ("a,b / 1,2 / sum,3", "row 3, column 'a': 'sum'"),
@@ -306,6 +321,24 @@ def test_the_training_file_settles_only_an_open_decimal_mark(read):
 def test_very_many_columns(quote, read):
     row = ",".join(f"{quote}0.{j:018}{quote}" for j in range(7000))
     assert read(f"{row} / {row}")[0].frame.shape == (2, 7000)
+
+
+@pytest.mark.parametrize(
+    ("content", "n_rows"),
+    [
+        (",r,v / 0,a,10 / 1,b,23 / 2,c,7 / 3,d,41 / 4,Total,81", 4),
+        ("r,c,s,v / N,X,a,10 / N,X,b,23 / N,X,Total,33 / S,Y,a,7 / S,Y,b,4 / S,Y,Total,11", 4),
+        (
+            "r,y,m,v / a,20,1,10 / b,20,1,23 / Total,20,1,33 / a,20,2,7 / b,20,2,4 / Total,20,2,11",
+            4,
+        ),
+        ("r,n,p,q / a,10,1.5,3 / b,23,5.5,4 / c,7,9.5,8 / d,41,3.5,9 / Total,81,5,6", 4),
+        ("name,10%,20% / a,$12,$14 / b,$13,$15 / c,$11,$19", 3),
+        ("name,1h,2h / a,1.2 mg,2 mg / b,1.4 mg,2.2 mg", 2),
+    ],
+)
+def test_keys_and_units_hide_no_total_or_header(content, n_rows, read):
+    assert len(read(content)[0].frame) == n_rows
 
 
 @pytest.mark.parametrize("title", ["", "Weights of the samples / "])

@@ -1,5 +1,6 @@
 """What a cell or a column holds: numbers, dates, words or nothing. No other column has a say."""
 
+import functools
 import re
 from collections.abc import Iterable
 from typing import Literal
@@ -15,6 +16,7 @@ _LETTERED = re.compile(r"\d+[A-Za-z]|[^\W\d_]\d+")  # 4G, β2
 _MOST_LETTERED = 10  # With more distinct cells, the letter is taken for a unit.
 
 
+@functools.lru_cache(maxsize=4096)  # The reader asks about the same cells several times.
 def form(text: str) -> str:
     """Whether a cell is "empty", a "number", a "measure" (with a unit), a "date" or a "word"."""
     if match := match_number(text):

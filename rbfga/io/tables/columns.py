@@ -23,6 +23,12 @@ def usual_width(rows: Collection[Row]) -> int:
     return max(counts, key=lambda width: (counts[width], width))
 
 
+def _unit(cell: str) -> str | None:
+    """A number's unit, currency or percent sign. Other cells have None."""
+    number = match_number(cell)
+    return number and (unit_of(number) or number["before"] or number["after"] or "")
+
+
 class Columns:
     """The columns of a table's first rows, less the very first, which may be the header."""
 
@@ -33,24 +39,24 @@ class Columns:
         self.cells = list(zip(*(even[1:] or even), strict=True))
         self.n_judged = max(_FEWEST_TO_JUDGE, CELLS_TO_JUDGE // self.width)
         self.forms = {}  # Of the columns of numbers or dates.
-        self._units = {}  # Of the columns of measures that share one.
+        self._units = {}  # Of the columns whose numbers share one.
         for j, column in enumerate(self.cells):
             counts = Counter(map(form, column[: self.n_judged]))
             usual = max(("number", "measure", "date"), key=counts.__getitem__)
             if counts[usual] and counts[usual] >= counts["word"]:
                 self.forms[j] = usual
-            if self.forms.get(j) == "measure":
-                units = Counter(
-                    map(unit_of, filter(None, map(match_number, column[: self.n_judged])))
-                )
-                [(unit, count)] = units.most_common(1)
-                if count >= units.total() - 1:  # The odd one may be the header, below a title.
+            if j in self.forms:
+                units = Counter(map(_unit, column[:_FEWEST_TO_JUDGE]))
+                del units[None]
+                unit = max(units, key=units.__getitem__, default=None)
+                if unit and units[unit] >= units.total() - 1:  # The odd one may be the header.
                     self._units[j] = unit
 
     def _form(self, cell: str, j: int) -> str:
         """Above 1 kg, β1 and 1st are words. 12A may be a seat, like the 3B below it."""
-        if j in self._units and not _CODE.fullmatch(cell) and (number := match_number(cell)):
-            return form(cell) if unit_of(number) in ("", self._units[j]) else "word"
+        unit = self._units.get(j)
+        if unit and _unit(cell) not in (None, "", unit):
+            return form(cell) if all(map(_CODE.fullmatch, (cell, self.cells[j][-1]))) else "word"
         return form(cell)
 
     def values(self, row: Row) -> Row:

@@ -14,6 +14,7 @@ from rbfga.data.kinds import form
 
 from .columns import Columns, Row
 
+_IN_DOUBT = "the first row may be names or data: give --header or --no-header"
 _YEAR_STEPS = set(range(-10, 11)) - {0}  # Years that name columns are up to a census apart.
 _LEAST_REPEATS = 3  # Where every word comes so often, one that comes once is not a category.
 _LEAST_SCALE = 3  # Fewer numbers are in even steps by chance.
@@ -48,6 +49,11 @@ def find_header(rows: list[Row], columns: Columns, hints: Hints, is_spaced: bool
         row = rows[i]
         is_merged_title = row[:1] == row[1:2] and set(row) <= {row[0], ""}
         return hints.are_in(row), not is_merged_title, len(columns.strays(row)), sum(map(bool, row))
+
+    strays = columns.strays(rows[top])  # 900 g above 1.2 kg may be a name, or a fault in the data.
+    is_measure = len(strays) == 1 and strays[0][0].isdigit() and form(strays[0]) == "measure"
+    if is_measure and not (hints.header or hints.are_in(rows[top])):
+        raise ValueError(_IN_DOUBT)
 
     body = next((i for i in range(top, len(rows)) if columns.is_data(rows[i])), top)
     if wordy := [i for i in range(top, body) if columns.strays(rows[i])]:
@@ -125,7 +131,7 @@ def _names_numbers(rows: list[Row], columns: Columns) -> bool:
             return True
         is_doubtful = (are_years or is_scale) and is_over_decimals
     if not strays and (is_doubtful or _is_unlike_the_rest(rows, columns)):
-        raise ValueError("the first row may be names or data: give --header or --no-header")
+        raise ValueError(_IN_DOUBT)
     if 0 < len(strays) < len(numbers):
         raise ValueError(f"the first row has numbers and {strays[0]!r}: mend it, or give --header")
     return bool(strays)

@@ -91,6 +91,6 @@ def make_table(frame: pd.DataFrame, layout: Layout, decimal: str | None) -> Tabl
         cells.note(f"left out the empty rows {cells.listing(list(map(str, gaps)))}")
     if totals := find_totals(frame, decimal, layout.columns):
         listed = ("rows " if len(totals) > 1 else "row ") + cells.listing(list(map(str, totals)))
-        cells.note(f"left out {listed}: the sum, the mean or the count of other rows")
+        cells.note(f"left out {listed}: the sum, the mean or another statistic of other rows")
         frame = frame.drop(index=totals)
     return Table(frame, any(header), decimal, layout.below_header + 1)

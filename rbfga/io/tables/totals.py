@@ -1,8 +1,9 @@
 """Finding the rows that sum up others. The arithmetic must hold, and not by chance."""
 
+import enum
 import functools
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -23,22 +24,31 @@ _LABELS = {
     "sum": re.compile(rf"\b({_SUM_WORDS})\b"),
     "mean": re.compile(rf"\b({_MEAN_WORDS})\b"),
     "count": re.compile(r"^(count|anzahl|počet):?$"),
-}
-_GROUP_MEAN = re.compile(rf"\b({_MEAN_WORDS})\W*$")  # North average; not Mean Girls.
-_OPERATIONS: dict[str, Callable[[Array], float]] = {
-    "sum": np.sum,
-    "mean": np.mean,
-    "count": np.size,
+    "median": re.compile(r"^medi[aá]ne?:?$"),
+    "min": re.compile(r"^min(imum)?\.?:?$"),
+    "max": re.compile(r"^max(imum)?\.?:?$"),
+    "std": re.compile(r"^(sd|st(d|andard)?\.? ?(dev(iation)?)?)\.?:?$"),
 }
 _EXACT = 0.001  # Of the standard deviation: by chance, about one value in a thousand is so near.
 _ROUNDED = 0.05  # Likewise, under one of the labels above, which vouches for the row.
-_ROUNDED_SUM = 0.01  # Or this share of the value, as the errors of rounded terms add up.
+_ROUNDED_SHARE = 0.01  # Or this share of the value.
+_ROUNDED_SUM = 0.025  # More for a sum, as the errors of rounded terms add up.
 _MANY_ROWS = 10  # The sum of so many lies too far from them all to be one more of them.
-_LABEL_COLUMNS = 2  # A subtotal's label stands first, or after the name of its group.
+_LEAST_PIVOT_ROWS = 5  # Two groups, and three terms.
+_LABEL_COLUMNS = 4  # A subtotal's label stands first, or after the names of its groups.
+
+
+class _Verdict(enum.IntEnum):
+    """On whether a row sums up some others."""
+
+    NO = 0
+    NO_EVIDENCE = 1  # Zeros, say.
+    PERHAPS = 2  # It holds, but easily could by chance.
+    YES = 3
 
 
 def find_totals(frame: pd.DataFrame, decimal: str | None, columns: Columns) -> list[int]:
-    """The labelled sums and means anywhere, and any sums, means or counts at the end."""
+    """The labelled sums and means anywhere, and any sums, means or other statistics at the end."""
     if all(dtype.kind in "iuf" for dtype in frame.dtypes) and frame.tail(1).notna().all(axis=None):
         return []  # A total has a label, or a gap in its place.
     sheet = _Sheet(frame, decimal, columns)
@@ -46,9 +56,12 @@ def find_totals(frame: pd.DataFrame, decimal: str | None, columns: Columns) -> l
     rest = np.delete(np.arange(len(frame)), totals)
     for count in range(min(len(_LABELS), len(rest) - 2), 0, -1):
         above, last = rest[:-count], rest[-count:]
-        if all(sheet.is_apart(i, above) and sheet.is_total(i, above) for i in last[::-1]):
+        is_name = count == 1 and not totals and sheet.statistics(last[0]) in (["min"], ["max"])
+        if not is_name and all(sheet.is_summary(i, above) for i in last[::-1]):  # Max may be a man.
             totals += last.tolist()
             break
+    else:
+        _refuse_pivot_table(sheet, rest)
     return list(frame.index[sorted(totals)])
 
 
@@ -66,95 +79,139 @@ class _Sheet:
         texts = {j: spell(cell) for j, cell in enumerate(self.row(i)) if not pd.isna(cell)}
         return {j: text for j, text in texts.items() if not forms or form(text) in forms}
 
-    def is_apart(self, i: int, above: Array) -> bool:
-        """Whether a row has a new word or a gap, and no date or category, as data would have."""
-        if self.cells(i, "date"):
+    def statistics(self, i: int) -> list[str]:
+        """Those that a row's words name."""
+        words = [key(word) for word in self.cells(i, "word").values()]
+        return [name for name, label in _LABELS.items() if any(map(label.search, words))]
+
+    def is_summary(self, i: int, above: Array) -> bool:
+        """Whether a last row sums up the rest. Data would have a date, a category, or no gap."""
+        if self.cells(i, "date") or self.verdict(i, above) < _Verdict.PERHAPS:
             return False
         matches = (self.column(j).eq(self.row(i)[j]).array[above] for j in self.cells(i, "word"))
         is_category = [same.any() for same in matches if not same.all()]  # Unless all rows have it.
         has_gap = len(self.cells(i)) < len(self.row(i))
         return not any(is_category) and (bool(is_category) or has_gap)
 
-    def is_total(self, i: int, rows: Array) -> bool:
-        """Whether the filled cells of row `i` are the sums, the means or the counts of `rows`."""
-        labels, figures = self.cells(i, "word").values(), self.cells(i, "number", "measure")
-        if self._columns.are_known(labels):
-            return False
-        named = [
-            name for name, words in _LABELS.items() if any(map(words.search, map(key, labels)))
-        ]
-        n_matches = n_zeros = 0
-        for j in figures:
-            terms, value = self.numbers(j)[rows], self.numbers(j)[i]
-            terms = terms[~np.isnan(terms)]
-            if np.isinf(value) or np.isinf(terms).any() or (value and not len(terms)):
-                return False
-            if value == 0 and not terms.any():  # This proves nothing.
-                n_zeros += 1
-                continue
-            miss = min(abs(_OPERATIONS[name](terms) - value) for name in named or ("sum", "mean"))
-            deviation = terms.std(ddof=1) if len(terms) > 1 else np.nan
-            is_ordinary = terms.min() <= value <= terms.max()
-            if named and miss <= max(_ROUNDED_SUM * abs(value), _ROUNDED * deviation):
-                n_matches += 1
-            elif miss <= _EXACT * deviation:  # Nor does a whole number among the others.
-                n_matches += not (is_ordinary and value.is_integer())
-            elif not (named and is_ordinary):  # A row of sums may hold a rate.
-                return False
-        if not n_matches:
-            return False
+    def verdict(self, i: int, rows: Array) -> _Verdict:
+        """On whether the filled cells of row `i` are statistics of `rows`."""
+        if self._columns.are_known(self.cells(i, "word").values()):
+            return _Verdict.NO
+        named, found = self.statistics(i), Counter[str]()
+        for j in self.cells(i, "number", "measure"):
+            found[kind := _compare(self.numbers(j), i, rows, named)] += 1
+            if kind == "other":
+                return _Verdict.NO
+        n_matches = found["exact"] + found["rounded"]
+        # A total may hold a rate or a mean, but then its sums must be exact.
+        is_rough = found["rounded"] and not found["exact"] and "sum" in named
+        if found["ordinary"] > (n_matches if found["exact"] else 0) or (
+            is_rough and found["whole"]
+        ):
+            return _Verdict.NO
+        if named and n_matches:
+            return _Verdict.YES if len(rows) > 1 else _Verdict.PERHAPS
         if named:
-            return 2 * n_matches >= len(figures) - n_zeros
+            is_as_named = found["whole"] and "sum" not in named
+            return _Verdict.PERHAPS if is_as_named else _Verdict.NO_EVIDENCE
         # One short column may match by chance, and so may several columns of two terms.
-        if len(rows) >= _MANY_ROWS or (n_matches > 1 and len(rows) > 2):
-            return True
-        firsts = map(spell, self.column(0).iloc[rows])
-        return 0 not in self.cells(i) and all(form(text) == "word" for text in firsts)
+        is_sure = len(rows) >= _MANY_ROWS or (n_matches > 1 and len(rows) > 2)
+        is_unnamed = 0 not in self.cells(i) and self._are_named(rows)
+        return _Verdict.YES if n_matches and (is_sure or is_unnamed) else _Verdict.NO
+
+    def _are_named(self, rows: Array) -> bool:
+        return all(form(spell(cell)) == "word" for cell in self.column(0).iloc[rows])
+
+
+def _compare(column: Array, i: int, rows: Array, named: list[str]) -> str:
+    """How cell `i` stands to the `rows` of its column.
+
+    It is a statistic of theirs that is "exact", "rounded", or a "whole" number among them. Or it
+    is an "ordinary" value, a "key" that proves nothing, or some "other" value.
+    """
+    terms, value = column[rows], column[i]
+    terms = terms[~np.isnan(terms)]
+    if np.isinf(value) or np.isinf(terms).any() or (value and not len(terms)):
+        return "other"
+    if value == 0 and not terms.any():
+        return "key"
+    is_ordinary = terms.min() <= value <= terms.max()
+    std = terms.std(ddof=1) if len(terms) > 1 else 0.0
+    statistics = {"sum": terms.sum(), "mean": terms.mean(), "count": len(terms), "std": std}
+    statistics |= {name: getattr(np, name)(terms) for name in named if name not in statistics}
+    # A pivot table of means calls them totals too.
+    for name in {*named, "mean"} if "sum" in named else named or ("sum", "mean"):
+        miss = abs(statistics[name] - value)
+        if miss <= _EXACT * std + 1e-12 * abs(value):
+            is_whole = name != "sum" and is_ordinary and value.is_integer()
+            return "whole" if is_whole else "exact"
+    for name in named:
+        share = abs(value) * (_ROUNDED_SUM if name == "sum" else _ROUNDED_SHARE)
+        if abs(statistics[name] - value) <= max(share, _ROUNDED * std):
+            return "rounded"
+    if named and np.ptp(np.diff(column[max(0, i - _MANY_ROWS) : i + _MANY_ROWS])) == 0:
+        return "key"  # The rows' numbers.
+    return "ordinary" if named and is_ordinary else "other"
 
 
 def _labelled_totals(sheet: _Sheet) -> list[int]:
     """Each stands right below or above its terms, which may be several groups of rows.
 
-    A label that fails once is a category.
+    A label that fails once is a category. Those that may hold by chance need one that surely holds.
     """
     labels = _labels(sheet.frame)
-    rows = sorted(labels)
-    others = np.delete(np.arange(len(sheet.frame)), rows)
+    others = np.delete(np.arange(len(sheet.frame)), list(labels))
     if len(others) < 2:
         return []
-    cuts = others.searchsorted(rows)
+    cuts = others.searchsorted(list(labels))
     edges = np.unique([0, *cuts, len(others)])
     sums_to_edges = functools.cache(
         lambda j: np.append(0, np.nan_to_num(sheet.numbers(j)[others], posinf=0).cumsum())[edges]
     )
 
-    def groups(i: int, cut: int) -> Iterator[Array]:
-        own = int(edges.searchsorted(cut))
+    def judge(i: int, cut: int) -> _Verdict:
+        own, best = int(edges.searchsorted(cut)), _Verdict.NO
         ends = [max(own - 1, 0), min(own + 1, len(edges) - 1), 0, len(edges) - 1]
         for j in sheet.cells(i, "number", "measure"):  # Where each column's sum comes nearest.
-            misses = np.abs(
-                np.abs(sums_to_edges(j) - sums_to_edges(j)[own]) - abs(sheet.numbers(j)[i])
-            )
-            ends.append(int(misses.argmin()))
-        spans = (others[min(cut, edge) : max(cut, edge)] for edge in dict.fromkeys(edges[ends]))
-        return (span for span in spans if len(span) >= (1 if len(rows) > 1 else 2))
+            sums = np.abs(sums_to_edges(j) - sums_to_edges(j)[own])
+            ends.append(int(np.abs(sums - abs(sheet.numbers(j)[i])).argmin()))
+        for edge in dict.fromkeys(edges[ends]):
+            if edge != cut and best < _Verdict.YES:
+                best = max(best, sheet.verdict(i, others[min(cut, edge) : max(cut, edge)]))
+        return best
 
-    categories = set()
-    for i, cut in zip(rows, cuts, strict=True):
-        if labels[i] not in categories and not any(sheet.is_total(i, g) for g in groups(i, cut)):
-            categories.add(labels[i])
-    return [i for i in rows if labels[i] not in categories]
+    verdicts, categories = {}, set()
+    for (i, label), cut in zip(labels.items(), cuts, strict=True):
+        if label not in categories:
+            verdicts[i] = judge(i, cut)
+            categories |= {label} if verdicts[i] == _Verdict.NO else set()
+    totals = [i for i, label in labels.items() if label not in categories]
+    return totals if any(verdicts[i] == _Verdict.YES for i in totals) else []
 
 
 def _labels(frame: pd.DataFrame) -> dict[int, str]:
     """Of the rows that call themselves sums or means. A lone Average may be a grade."""
     labels: dict[int, str] = {}
-    for _, column in frame.iloc[:, :_LABEL_COLUMNS].reset_index(drop=True).items():
+    for _, column in frame.iloc[:, :_LABEL_COLUMNS].items():
         if column.dtype.kind in "OU":
             # pandas narrows the cells down quickly, but may not know the ends of non-ASCII words.
+            distinct = pd.Series(column.unique()).dropna()
             words = f"{_SUM_WORDS}|{_MEAN_WORDS}"
-            found = column[column.astype(str).str.contains(words, case=False, na=False)]
-            labels |= {i: str(cell).lower() for i, cell in found.items()}
+            if len(found := distinct[distinct.astype(str).str.contains(words, case=False)]):
+                rows = np.flatnonzero(column.isin(found))
+                labels |= zip(rows.tolist(), map(key, map(str, column.iloc[rows])), strict=True)
     sums = {i: label for i, label in labels.items() if _LABELS["sum"].search(label)}
-    means = {i: label for i, label in labels.items() if _GROUP_MEAN.search(label)}
-    return sums | means if len(sums | means) > 1 else sums
+    means = {i: label for i, label in labels.items() if _LABELS["mean"].search(label)}
+    is_lone = len(means) == 1 and not {0, len(frame) - 1} & means.keys()
+    return dict(sorted((sums if is_lone else sums | means).items()))
+
+
+def _refuse_pivot_table(sheet: _Sheet, rows: Array) -> None:
+    """In a compact one, groups' sums stand among their terms with nothing to mark them."""
+    if len(rows) > _LEAST_PIVOT_ROWS and "sum" in sheet.statistics(rows[-1]):
+        columns = [sheet.numbers(j)[rows] for j in sheet.cells(rows[-1], "number", "measure")]
+        if any(one[-1] and np.isclose(np.nansum(one[:-1]), 2 * one[-1]) for one in columns):
+            raise ValueError(
+                f"row {sheet.frame.index[rows[-1]]} is half the sum of the rows above it, so "
+                "some of those are subtotals: save the table without them"
+            )
