@@ -149,4 +149,5 @@ def _between(data: TrainingData, x: Array, count: int, rng: np.random.Generator)
     (base, one, other), (low, high) = x[rng.integers(len(x), size=(3, count))], data.box
     points = (base + rng.uniform(0, _LONGEST_SHIFT, (count, 1)) * (one - other)).clip(low, high)
     is_binary = ((x == low) | (x == high)).all(axis=0)
-    return np.where(is_binary, np.where(2 * points > low + high, high, low), points)
+    between: Array = np.where(is_binary, np.where(2 * points > low + high, high, low), points)
+    return between

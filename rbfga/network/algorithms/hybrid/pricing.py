@@ -10,6 +10,11 @@ _REGRESSION_EXPONENT, _CLASSIFICATION_EXPONENT = 0.01, 0.03
 GOOD_ENOUGH = 1e-12  # A mean loss near which fewer units count for more than a smaller error.
 
 
+def unit_penalty(bounds: tuple[int, int], chosen: float | None) -> float | None:
+    """The user's price for a unit, if any. At a fixed size there is none."""
+    return chosen if bounds[0] < bounds[1] else 0.0
+
+
 def priced(objective: NetworkObjective, losses: Any, sizes: Any, penalty: float | None) -> Any:
     """The scores of networks. A user's `penalty` for each unit overrules the usual price."""
     addend, factor = _price(objective, sizes, penalty)

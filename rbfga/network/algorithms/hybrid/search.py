@@ -30,7 +30,7 @@ from .averaging import average, best_shares
 from .free import FreeProblem
 from .grouped import GroupedProblem
 from .minibatch import MinibatchProblem
-from .pricing import GOOD_ENOUGH, priced
+from .pricing import GOOD_ENOUGH, priced, unit_penalty
 from .sample import Candidate, Sample
 from .species import Species
 from .spline import spline_candidate
@@ -80,7 +80,7 @@ class HybridSearch(Algorithm[HybridState]):
     ) -> None:
         self.objective, self.sample = objective, Sample(objective, seed)
         self.bounds = choose_bounds(n_units, auto=(1, _MOST_UNITS))
-        self.length_penalty = (settings or {}).get("length_penalty")
+        self.length_penalty = unit_penalty(self.bounds, (settings or {}).get("length_penalty"))
         self.minibatch = minibatch = MinibatchProblem(objective, n_units, norm, seed)
         self.genome = self.plain_genome = minibatch.plain_genome
         most_grouped = min(self.bounds[1], _MOST_GROUPED_UNITS)

@@ -1,7 +1,7 @@
-"""The hybrid's individual: several networks made alike, and their place in blocks and traits.
+"""An individual: several networks made alike, and their place in blocks and traits.
 
 There is one network for each fold, which never sees that fold's rows, and one on all rows, which
-the user gets. Crossover and training treat each apart, so the error on the held-out rows stays an
+the search gets. Crossover and training treat each apart, so the error on the held-out rows stays an
 estimate for unseen data in every generation. A block holds one unit of each network.
 """
 

@@ -1,4 +1,4 @@
-"""What the hybrid searches over besides the units themselves: norm, size and regularization."""
+"""What is searched over besides the units themselves: norm, size and regularization."""
 
 from typing import NamedTuple
 

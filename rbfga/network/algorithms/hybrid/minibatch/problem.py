@@ -1,4 +1,4 @@
-"""The hybrid's operators, and how much work it gives a table."""
+"""The operators on networks that Adam trains, and how much work it gives a table."""
 
 import math
 from functools import cached_property
@@ -13,7 +13,7 @@ from rbfga.kernels import Array
 from rbfga.kernels.units import DIAGONAL, FULL
 from rbfga.network.algebra import round_units, total, with_norm
 from rbfga.network.algorithms.hybrid.genome import PlainGenome
-from rbfga.network.algorithms.hybrid.pricing import priced
+from rbfga.network.algorithms.hybrid.pricing import priced, unit_penalty
 from rbfga.network.algorithms.hybrid.sample import Candidate
 from rbfga.network.algorithms.hybrid.species import Species
 from rbfga.network.architecture import UnitCount, choose_bounds, choose_norm, nearest_rung
@@ -151,7 +151,8 @@ class MinibatchProblem(Species):
         return self._individual(validated, context.settings)
 
     def penalized(self, errors: Any, lengths: Any, settings: Settings) -> Any:
-        return priced(self.objective, errors, lengths, settings.length_penalty)
+        penalty = unit_penalty(self.bounds, settings.length_penalty)
+        return priced(self.objective, errors, lengths, penalty)
 
     def candidate(self, individual: Individual, clock: Clock) -> Candidate:
         networks = self.genome.unpack_models(individual).networks
