@@ -69,11 +69,11 @@ def without(part):
     with contextlib.ExitStack() as stack:
         if part in mutations:
             stack.enter_context(mock.patch.dict(structure.MUTATIONS, {mutations[part]: 0}))
-        elif part in free.MOVES:
-            stack.enter_context(mock.patch.dict(free.MOVES, {part: 0}))
+        elif part == "the full norm":
+            stack.enter_context(mock.patch.object(free, "_FULL_CHANCE", 0))
         elif part == "averaging":
             stack.enter_context(mock.patch.object(averaging, "_LEAST_SHARE", 1.0))
-        yield {"crossover_rate": 0.0} if part == "crossover" else {}
+        yield {f"{part}_rate": 0.0} if part in ("crossover", "mutation") else {}
 
 
 def error_without(part, split, **settings):
@@ -82,7 +82,7 @@ def error_without(part, split, **settings):
         return relative(trial(model, split)[1], split)
 
 
-def operators(_, first_seed=0):
+def operators(_):
     def compare(title, parts, splits, **settings):
         def errors(part):
             return Parallel(-1)(delayed(error_without)(part, one, **settings) for one in splits)
@@ -91,12 +91,14 @@ def operators(_, first_seed=0):
         rows = (summary(part, errors(part), whole) for part in parts)
         show(title, ("Without", "RMSE ratio", "Better", "Worse", "p"), rows)
 
-    functions, seeds = STANDARD | FURTHER, range(first_seed, first_seed + 2)
+    functions, seeds = STANDARD | FURTHER, range(2)
     splits = [design(f, 20 * len(low), seed) for f, (low, _) in functions.items() for seed in seeds]
     mutations = [one.__name__.strip("_") for one in structure.MUTATIONS]
-    compare("18 functions, 20 rows an input", ["crossover", "averaging", *mutations], splits)
-    splits = [design(function, 400, first_seed) for function in functions]
-    compare("6 units on 400 rows", ["crossover", *free.MOVES], splits, n_units=6)
+    compare("18 functions, 20 rows an input", ["crossover", *mutations], splits)
+    splits = [design(function, 400, 0) for function in functions]
+    compare("6 units on 400 rows", ["mutation", "the full norm"], splits, n_units=6)
+    small = "cpus", "Hitters", "Auto", "biomass", "quakes", "bdims", "Electricity", "Sacramento"
+    compare("8 real tables", ["averaging"], [real_splits(name, 2)[1] for name in small])
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from rbfga.evolution import GenerationContext, Individual, Settings
 from rbfga.evolution.clock import Clock
 from rbfga.kernels import Array
 from rbfga.kernels.units import DIAGONAL, FULL
-from rbfga.network.algebra import round_units, total, with_norm
+from rbfga.network.algebra import round_units, with_norm
 from rbfga.network.growth import grow
 from rbfga.network.least_squares import NormalEquations
 from rbfga.network.marquardt import Fit, FittingRows, free_genes, refine, step_work
@@ -37,7 +37,7 @@ _TRIAL_STEPS = 3
 
 _GROWTH, _SHRINKAGE, _MOST_CHANGE = 1 / 4, 1 / 8, 1 / 3  # As shares of the units.
 _FULL_CHANCE = 0.3
-MOVES = {"grow": 2, "shrink": 1, "replace": 2}  # With their relative chances.
+_RESTART_UNITS, _RESTART_CHANCE = 12, 0.35  # So many may be patching a wrong early choice.
 _NEARLY_EXACT, _MOST_SETBACK = 1e-5, 300  # A mean squared error, and a factor on it.
 _EXACT = 2 * GOOD_ENOUGH
 _LITTLE_NOISE, _LITTLE_NOISE_MARGIN = 1e-2, 100
@@ -73,7 +73,6 @@ class FreeProblem(Species):
             population_size=4,
             elite_fraction=0.5,
             selection="tournament",
-            crossover_rate=0.3,
             mutation_rate=0.9,
         )
 
@@ -112,26 +111,22 @@ class FreeProblem(Species):
         mutate: bool,
         context: GenerationContext,
     ) -> Individual:
+        """There is no crossover, since uniting two parents' units gained nothing here."""
         rng, network = context.rng, self.genome.unpack(father)
-        norm, size = network.norm, network.n_units
-        if mother is not None:
-            other = self.genome.unpack(mother)
-            norm, size = max(norm, other.norm), size + int(rng.integers(other.n_units // 2 + 1))
-            network = total([with_norm(network, norm), with_norm(other, norm)])
-        elif mutate:
-            move = rng.choice(np.repeat(list(MOVES), list(MOVES.values())))
-            count = int(rng.integers(1, int(_MOST_CHANGE * size) + 2))
-            if move != "grow":
-                network = self._pruned(network, max(1, size - count))
-            size += {"grow": count, "shrink": -count, "replace": 0}[move]
-        if mutate and rng.random() < _FULL_CHANCE:
-            norm = FULL
-
-        norm = self._supported_norm(norm, max(self.bounds[0], min(size, network.n_units)))
-        size = min(max(size, self.bounds[0]), self._most_units(norm))
-        network = self._pruned(with_norm(network, norm), size)
-        if network.n_units < size:
-            network = grow(network, self._rows.tiles, size - network.n_units, rng)
+        has_grown = network.n_units >= max(_RESTART_UNITS, self.bounds[0] + 1)
+        if mutate and has_grown and rng.random() < _RESTART_CHANCE:
+            return self.initial(1, None, context)
+        if mutate:
+            n_dropped, n_added = rng.integers(
+                1, int(_MOST_CHANGE * network.n_units) + 2, 2
+            ).tolist()
+            size = max(network.n_units + n_added - n_dropped, self.bounds[0])
+            network = self._pruned(network, max(1, network.n_units - n_dropped))
+            if rng.random() < _FULL_CHANCE:
+                norm = self._supported_norm(FULL, max(network.n_units, self.bounds[0]))
+                network = with_norm(network, norm)
+            count = min(size, self._most_units(network.norm)) - network.n_units
+            network = grow(network, self._rows.tiles, count, rng)
         return self._finished(network, context)
 
     def is_promising(self, scores: Array, loss: float, least_loss: float) -> bool:

@@ -107,12 +107,6 @@ def _add_small_group(structure: Structure, unexplained: float, rng: np.random.Ge
     return np.vstack((structure.groups, group))
 
 
-def _add_narrower_copy(structure: Structure, unexplained: float, rng: np.random.Generator) -> Array:
-    group = structure.groups[_strong_group(structure, rng)] * np.exp(rng.uniform(1, 4))
-    group[-1] = unexplained * np.exp(rng.uniform(-1, 2))
-    return np.vstack((structure.groups, group))
-
-
 def _split_inputs(structure: Structure, unexplained: float, rng: np.random.Generator) -> Array:
     """Two groups for one, of which each ignores some of its inputs."""
     chosen = _strong_group(structure, rng)
@@ -132,25 +126,11 @@ def _add_input(structure: Structure, unexplained: float, rng: np.random.Generato
     return groups
 
 
-def _drop(structure: Structure, unexplained: float, rng: np.random.Generator) -> Array:
-    """One of a group's inputs, more likely one that it is wide in, or else the whole group."""
-    groups, chosen = structure.groups.copy(), _strong_group(structure, rng)
-    inputs = np.flatnonzero(groups[chosen, :-1])
-    if len(groups) > 1 and (len(inputs) < 2 or rng.random() < 0.3):
-        return np.delete(groups, chosen, axis=0)
-    if len(inputs):
-        chances = groups[chosen, inputs] ** -0.5
-        groups[chosen, rng.choice(inputs, p=chances / chances.sum())] = 0
-    return groups
-
-
 Mutation = Callable[[Structure, float, np.random.Generator], Array]
 MUTATIONS: dict[Mutation, float] = {  # With their relative chances.
     _add_small_group: 3,
-    _add_narrower_copy: 1,
     _split_inputs: 3,
-    _add_input: 1,
-    _drop: 2,
+    _add_input: 2,
 }
 
 
