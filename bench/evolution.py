@@ -37,7 +37,7 @@ def restarts(data):
         X, X_test, y, y_test = split
         budget, evolved = trial(RBFRegressor(random_state=0), split)
         models = []
-        with mock.patch("rbfga.estimators.network.complete_front", lambda *given: given[2]):
+        with mock.patch("rbfga.estimators.network.complete_front", lambda *given: given[1]):
             budget = min(budget, timed(RBFRegressor(random_state=0).fit, X, y)[0])
             while budget > 0:
                 models.append(RBFRegressor(n_generations=0, random_state=len(models)))

@@ -216,23 +216,22 @@ class NetworkModel(BaseModel):
         if names := target_names(search.given.y):
             own["target_names_"] = np.array(names)
 
-        def finish(result: Result) -> dict[str, Any]:
-            found = _solutions(method, result)
-            if isinstance(method, _Hybrid):
-                rng = np.random.default_rng(result.seed)
-                settings = method.plain_genome, found, method.bounds[0], self.length_penalty
-                found = complete_front(objective, *settings, rng, search.clock)
-            return own | self._attributes(objective, data, found)
+        def attributes(result: Result) -> dict[str, Any]:
+            return own | self._attributes(objective, data, _solutions(method, result))
+
+        def with_front(result: Result) -> dict[str, Any]:
+            assert isinstance(method, _Hybrid)
+            found, rng = _solutions(method, result), np.random.default_rng(result.seed)
+            front = complete_front(method, found, self.length_penalty, rng, search.clock)
+            return own | self._attributes(objective, data, front)
 
         has_front = isinstance(method, _Hybrid) and method.bounds[0] < method.bounds[1]
         search.run(
             method,
             origin,
             start=lambda: self._start(method, origin.is_warm),
-            attributes=lambda result: (
-                own | self._attributes(objective, data, _solutions(method, result))
-            ),
-            finish=finish,
+            attributes=attributes,
+            finish=with_front if has_front else None,
             has_own_limits=self.method == "three_step",  # The user's are the quantizer's.
             has_islands=self.method == "hybrid",
             reserved_seconds=_FRONT_SHARE * (self.max_time or 0) if has_front else 0,

@@ -57,16 +57,15 @@ class SavedRun(NamedTuple):
 def load_run(checkpoint: Checkpoint, algorithm: Algorithm[Any]) -> Result:
     with container.read(checkpoint.path, "checkpoint") as (header, arrays):
         checkpoint.check_identity(header["identity"])
-        # Before version 3, the hybrid had only one species.
-        hybrid = (
-            algorithm if header["version"] < 3 and isinstance(algorithm, HybridSearch) else None
-        )
-        if hybrid:
-            algorithm = hybrid.algorithms["minibatch"]
-        if header["version"] == 1:
-            header, arrays = version_1.upgrade_checkpoint(header, arrays, algorithm)
-        run = restore(header, arrays, algorithm)
-        return hybrid.adopt(run) if hybrid else run
+        if header["version"] < 3 and isinstance(algorithm, HybridSearch):  # It had one species.
+            return algorithm.adopt(_restore(header, arrays, algorithm.algorithms["minibatch"]))
+        return _restore(header, arrays, algorithm)
+
+
+def _restore(header: dict[str, Any], arrays: dict[str, Array], algorithm: Algorithm[Any]) -> Result:
+    if header["version"] == 1:
+        header, arrays = version_1.upgrade_checkpoint(header, arrays, algorithm)
+    return restore(header, arrays, algorithm)
 
 
 def find_origin(

@@ -24,7 +24,8 @@ from rbfga.network.objective import NetworkObjective
 
 from .genome import PlainGenome
 
-MOST_INPUTS = 512  # With more, solving for each student's linear term would outlast the search.
+_MOST_INPUTS = 512  # With more, solving for each student's linear term would outlast the search.
+_SLOW_FLOPS = 1e10
 
 # These are rules of thumb, which hold the work to about a fifth of a search's.
 _MANY_ROWS, _MOST_ROWS, _CHECKING_SHARE = 1000, 16_384, 0.2
@@ -35,13 +36,20 @@ _MOST_TRAINED_UNITS = 128
 _ROWS_PER_ADAM_STEP, _MOST_ADAM_STEPS, _ADAM_RATE = 3, 1500, 0.02
 _ADAM_WORK = 4_000_000  # Steps times genes.
 _FINEST_FOR_ADAM = 1e-3  # A loss below which its small batches only do harm.
-_LONGEST_SHIFT = 0.7
+_LONGEST_SHIFT = 0.7  # Of a made-up point, as a share of the gap between two rows.
 _LEAST_RIDGE = 1e-13
 
 
 class Student(NamedTuple):
     network: Network
     excess: Array  # For each output, its loss beyond the teacher's, at points that it has not seen.
+
+
+def can_distil(teacher: Network, clock: Clock) -> bool:
+    """Whether there is time to prepare for the first student, which cannot be cut short."""
+    work = _MOST_SOLVING_POINTS * (teacher.n_units + teacher.n_inputs) ** 2
+    work += _MOST_ROWS * teacher.units.size
+    return teacher.n_inputs <= _MOST_INPUTS and clock.left() > work / _SLOW_FLOPS
 
 
 class Distiller:
@@ -89,9 +97,8 @@ class Distiller:
                 starts.append(self._checked(refine(grown, self._refining, 0, self._clock).network))
             others.append(self._refined(_closest(starts)))
             if _closest(others).excess.sum() < _FINEST_FOR_ADAM:
-                others.append(
-                    self._checked(solve_precisely(starts[0].network, self._refining.tiles))
-                )
+                precise = solve_precisely(starts[0].network, self._refining.tiles)
+                others.append(self._checked(precise))
         return _closest(starts + others)
 
     def _refined(self, start: Student) -> Student:

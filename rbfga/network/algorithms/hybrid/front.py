@@ -5,11 +5,12 @@ import numpy as np
 from rbfga.evolution.clock import Clock
 from rbfga.network.algebra import padded
 from rbfga.network.architecture import size_ladder
-from rbfga.network.objective import NetworkObjective, Solution
+from rbfga.network.objective import Solution
 
-from .distillation import MOST_INPUTS, Distiller
-from .genome import PlainGenome
+from .distillation import Distiller, can_distil
+from .minibatch import MinibatchProblem
 from .pricing import priced, unpriced
+from .search import HybridSearch
 
 _GOOD_ENOUGH = 0.002  # Of the best network's loss. A student so close is not refined.
 # Before a student takes its teacher's place, its excess counts this many times. With few rows it
@@ -18,19 +19,18 @@ _CAUTION, _ENOUGH_ROWS = 4.0, 200
 
 
 def complete_front(
-    objective: NetworkObjective,
-    genome: PlainGenome,
+    method: HybridSearch | MinibatchProblem,
     found: dict[int, Solution],
-    least_size: int,
     penalty: float | None,
     rng: np.random.Generator,
     clock: Clock,
 ) -> dict[int, Solution]:
     """From the best networks that a search `found`, by size. Late rungs are left out."""
     best = min(found.values(), key=lambda solution: solution.score)
+    objective, genome = method.objective, method.plain_genome
     top, unit = best.network.n_units, objective.loss_unit
-    rungs, solutions = size_ladder((least_size, top))[:-1], dict(found)
-    if rungs and genome.n_inputs <= MOST_INPUTS and not clock.expired():
+    rungs, solutions = size_ladder((method.bounds[0], top))[:-1], dict(found)
+    if rungs and can_distil(best.network, clock):
         distiller = Distiller(objective, genome, best.network, rungs[-1], rng, clock)
         loss, smaller = unpriced(objective, best.score, top, penalty), None
         caution = _CAUTION * max(1, _ENOUGH_ROWS / objective.data.rows.n_rows) ** 2
