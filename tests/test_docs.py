@@ -11,6 +11,7 @@ import pytest
 import rbfga
 from rbfga import evolution, experiments, plots
 from rbfga.codebook.genetic import CodebookProblem
+from rbfga.io.c_source import export_c
 from rbfga.io.onnx import export_onnx
 from rbfga.network.genetic import NetworkProblem
 from rbfga.network.model import Network
@@ -64,7 +65,7 @@ PUBLIC = [
         for module in (rbfga, evolution, experiments, plots)
         for name in module.__all__
     ),
-    *(CodebookProblem, NetworkProblem, Network, export_onnx),
+    *(CodebookProblem, NetworkProblem, Network, export_c, export_onnx),
 ]
 
 

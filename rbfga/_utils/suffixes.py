@@ -16,6 +16,7 @@ _FITTING = {
     "a model": (".rbfga", ".zip"),
     "a checkpoint": (".checkpoint", ".rbfga", ".zip"),
     "an ONNX graph": (".onnx",),
+    "C source": (".c", ".h"),
     "delimited text": (".csv", ".tsv", ".tab", ".txt", ".dat", ".data"),
 }
 

@@ -44,14 +44,18 @@ def show(model_file: Path, plot: Path | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("model_file", metavar="MODEL", type=options.INPUT)
-@click.option("--output", "-o", type=options.OUTPUT, required=True, help="The ONNX file to write.")
+@click.option(
+    "--output", "-o", type=options.OUTPUT, required=True, help="The .c or .onnx file to write."
+)
 def export(model_file: Path, output: Path) -> None:
-    """Write a network as ONNX."""
+    """Write a model as C99 or as ONNX."""
     from rbfga.estimators.loading import load
+    from rbfga.io.c_source import export_c
     from rbfga.io.onnx import export_onnx
 
-    check_outputs([model_file], [(output, "an ONNX graph")])
-    export_onnx(load(model_file), output)
+    is_c = output.suffix.lower() in (".c", ".h")
+    check_outputs([model_file], [(output, "C source" if is_c else "an ONNX graph")])
+    (export_c if is_c else export_onnx)(load(model_file), output)
 
 
 def _brief(value: Any) -> str:

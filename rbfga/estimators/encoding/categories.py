@@ -41,7 +41,7 @@ class CategoryColumn:
         """The column, and its training inputs, which are those of `model` if there is one."""
         words = words.map(cells.spellings(words)).fillna(_EMPTY).astype(object)
         if model:
-            words = words.map(word_finder({*model.categories, *model.means})).astype(object)
+            words = words.map(word_finder(model.known_words)).astype(object)
             categories, averaged = model.categories, list(model.overall_means)
         else:
             categories, averaged = _choose_inputs(words, targets)
@@ -65,8 +65,12 @@ class CategoryColumn:
             *(f"{self.name}: mean {target}" for target in self.overall_means),
         ]
 
+    @property
+    def known_words(self) -> list[str]:
+        return sorted({*self.categories, *self.means}, key=_order)
+
     def encode(self, column: pd.Series, is_from_file: bool) -> Array:
-        known = {*self.categories, *self.means}
+        known = set(self.known_words)
         has_numbers = column.dtype.kind in "iuf" and column.notna().any()
         if has_numbers and not any(kinds.form(word) == "number" for word in known):
             raise ValueError(f"column {self.name!r} holds numbers, but the model learnt words")
@@ -78,14 +82,16 @@ class CategoryColumn:
             cells.note(f"column {self.name!r}: took NaN for the category {min(lost)!r}")
         return self._inputs(pd.Series(np.array(words, object)[codes], dtype=object))
 
+    def inputs_of(self, words: Collection[str]) -> Array:
+        """A row for each of these distinct words."""
+        means = [self.means.get(word, [*self.overall_means.values()]) for word in words]
+        return np.hstack((self._one_hot(pd.Index(words, dtype=object)), means))
+
     def _inputs(self, words: pd.Series) -> Array:
         codes, distinct = pd.factorize(words)
-        one_hot = self._one_hot(distinct)
-        is_known = one_hot.any(axis=1) | distinct.isin(self.means)
-        if count := (~is_known[codes]).sum():
+        if count := (~distinct.isin(self.known_words)[codes]).sum():
             cells.note(f"rare or new words count as no category: {self.name!r} ({count})")
-        means = [self.means.get(word, [*self.overall_means.values()]) for word in distinct]
-        return np.asarray(np.hstack((one_hot, means))[codes])
+        return np.asarray(self.inputs_of(distinct)[codes])
 
     def _one_hot(self, words: pd.Index) -> Array:
         if not self.categories:

@@ -2,7 +2,6 @@
 
 import datetime
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -16,7 +15,7 @@ from rbfga.kernels import Array
 from .numbers import deserves_indicator
 
 _DAY = np.timedelta64(1, "D")
-_YEAR_DAYS = 365.2425
+YEAR_DAYS = 365.2425
 _LEAST_CYCLES = 1.5  # With fewer, a season cannot be told from the trend.
 _LONGEST_STEP = 0.6  # In cycles: half of one, and some room for months of unequal length.
 _NEVER = 9999  # Databases write this year for "no date".
@@ -25,13 +24,17 @@ _OFFSET = re.compile(r"(?<=:\d\d)(?:\.\d+)? ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
 
 class Season(NamedTuple):
     days: float  # The length of a cycle.
-    phase: Callable[[Array], Array]  # From days since 1970 to cycles.
+    is_by_day: bool = False  # Whether the time of day has no say.
+
+    def phase(self, days: Array) -> Array:
+        """From days since 1970 to cycles."""
+        return (np.floor(days) if self.is_by_day else days) / self.days
 
 
 SEASONS = {
-    "time of day": Season(1, lambda days: days),
-    "weekday": Season(7, lambda days: np.floor(days) / 7),
-    "day of year": Season(_YEAR_DAYS, lambda days: days / _YEAR_DAYS),
+    "time of day": Season(1),
+    "weekday": Season(7, is_by_day=True),
+    "day of year": Season(YEAR_DAYS),
 }
 
 
@@ -76,7 +79,7 @@ class DateColumn:
     def _inputs(self, days: Array) -> Array:
         is_missing = np.isnan(days)
         days = np.where(is_missing, self.median, days)
-        inputs = [1970 + days / _YEAR_DAYS]
+        inputs = [1970 + days / YEAR_DAYS]
         for season in self.seasons:
             angles = 2 * np.pi * (SEASONS[season].phase(days) % 1)
             # A missing date has no season, and so lies at the centre of the circle.

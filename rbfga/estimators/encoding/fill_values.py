@@ -22,6 +22,7 @@ _MOST_CODES = 4  # At each end of a column.
 _MANY_VALUES = 20  # Beside fewer, a far value may be just one more level.
 _MOST_TARGET_SHARE = 0.1  # A positive target in more rows is what the user wants to predict.
 _SCREENING_ROWS, _UNUSUAL_SHARE = 255, 0.15
+FILL_TOLERANCE = 1e-7  # float32's precision, since a fill value may have passed through it.
 
 
 def may_be_fill_value(value: float) -> bool:
@@ -81,8 +82,7 @@ def _is_rare_among_many(value: float, values: Array) -> bool:
 
 
 def is_among(values: Array, fill_values: list[float]) -> Array:
-    """To float32's precision, since a fill value may have passed through it."""
-    matches = np.isclose(values[:, None], fill_values, rtol=1e-7, atol=0)
+    matches = np.isclose(values[:, None], fill_values, rtol=FILL_TOLERANCE, atol=0)
     return np.asarray(matches.any(axis=1))
 
 
