@@ -8,7 +8,7 @@ import click
 
 from rbfga._utils.interrupts import holding_ctrl_c
 
-from . import options
+from . import options, scores
 from .output import INTERRUPTED, check_outputs, fit_and_keep, note, note_encoding, report
 
 if TYPE_CHECKING:
@@ -43,6 +43,9 @@ _LEAST_HELD_OUT = 2
 @click.option("--units", "--n-units", "n_units", type=options.size, metavar="N|LOW:HIGH")
 @click.option("--norm", type=click.Choice(["auto", "euclidean", "diagonal", "full"]))
 @click.option("--method", type=click.Choice(["hybrid", "genetic", "three_step", "gradient"]))
+@click.option(
+    "--effects", type=options.OUTPUT, help="Draw each important column's effect in this picture."
+)
 @options.columns
 @options.reading
 @options.searching
@@ -58,19 +61,20 @@ def fit(
     checkpoint: Path | None,
     scheduler: str | None,
     plot: Path | None,
+    effects: Path | None,
     as_json: bool,
     **settings: Any,
 ) -> int:
     """Fit a network to a table, and score it on held-out rows."""
     from sklearn import clone
 
+    import rbfga.plots as plots
     from rbfga.io.dataset import Dataset
     from rbfga.io.tables import blaming, read_table
-    from rbfga.plots import overview, save
 
     trial_checkpoint = checkpoint and checkpoint.with_name(f"{checkpoint.name}.holdout")
     checkpoints = [(path, "a checkpoint") for path in (checkpoint, trial_checkpoint)]
-    check_outputs([data], [(output, "a model"), *checkpoints], plot)
+    check_outputs([data], [(output, "a model"), *checkpoints], plot, effects)
     reading = {name: settings.pop(name) for name in options.READING}
     table = read_table(data, as_text=[*targets, *categorical], **reading)
     with blaming(data):
@@ -90,15 +94,17 @@ def fit(
     with holding_ctrl_c():
         model.save(output)
     note_encoding(model)
-    scores = None
+    measured = None
     if is_scored and not status:
         try:
-            scores = _scores(clone(model), training, held_out, trial_checkpoint, scheduler)
+            measured = _scores(clone(model), training, held_out, trial_checkpoint, scheduler)
         except KeyboardInterrupt:
             note("interrupted; the model is saved, but not scored")
             status = INTERRUPTED
     if plot and not status:
-        save(overview(model, dataset.X, dataset.y), plot)
+        plots.save(plots.overview(model, dataset.X, dataset.y), plot)
+    if effects and not status:
+        plots.save(plots.effects(model, dataset.X), effects)
 
     facts = {
         "task": dataset.task,
@@ -107,7 +113,7 @@ def fit(
         "inputs": len(model.input_names_),
         "n_units": model.n_units_,
         "norm": model.norm_,
-        "held_out": scores,
+        "held_out": measured,
         "model": str(output),
         "notes": click.get_current_context().obj,
     }
@@ -127,29 +133,14 @@ def _scores(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)  # The fit on all rows has given them.
         model.fit(training.X, training.y, checkpoint=checkpoint, client=client)
-        errors = held_out.errors(model.predict(held_out.X))
-    trivial, metric = held_out.errors(training.trivial_guess()), "RMSE"
-    if held_out.task == "classification":
-        errors, trivial, metric = 1 - errors, 1 - trivial, "accuracy"
-    return {"rows": len(held_out), "metric": metric, "model": errors, "baseline": trivial}
+        return scores.measure(model, training, held_out)
 
 
 def _lines(facts: dict[str, Any]) -> list[str]:
-    targets, scores = facts["targets"], facts["held_out"]
-    lines = [
-        f"Task: {facts['task']} of {', '.join(map(repr, targets))} from {facts['inputs']} inputs"
-    ]
-    if scores:
-        guess = "the commonest class" if facts["task"] == "classification" else "the mean"
-        lines += [
-            f"Held-out {scores['metric']} of {name!r} on {scores['rows']} rows: {value:.4g} "
-            f"(always guessing {guess}: {trivial:.4g})"
-            for name, value, trivial in zip(
-                targets, scores["model"], scores["baseline"], strict=True
-            )
-        ]
+    targets = facts["targets"]
     return [
-        *lines,
+        f"Task: {facts['task']} of {', '.join(map(repr, targets))} from {facts['inputs']} inputs",
+        *(scores.lines(targets, facts["held_out"]) if facts["held_out"] else ()),
         f"Saved {facts['model']}: {facts['n_units']} {facts['norm']} units, "
         f"fitted on the whole table of {facts['rows']} rows",
     ]

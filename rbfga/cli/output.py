@@ -72,7 +72,7 @@ def write_table(frame: Any, path: Path | None = None) -> None:
 def check_outputs(
     inputs: Iterable[Path],
     outputs: Iterable[tuple[Path | None, str | None]],
-    plot: Path | None = None,
+    *plots: Path | None,
 ) -> None:
     """Before any work: each output can be written, and is no input or other output.
 
@@ -83,7 +83,7 @@ def check_outputs(
     from rbfga._utils.suffixes import check_suffix
 
     taken = list(inputs)
-    for path, content in (*outputs, (plot, None)):
+    for path, content in (*outputs, *((plot, None) for plot in plots)):
         if path is None:
             continue
         for other in taken:
@@ -94,7 +94,7 @@ def check_outputs(
             check_suffix(path, content)
         check_writable(path)
         taken.append(path)
-    if plot:
+    for plot in filter(None, plots):
         from rbfga.plots.figures import check_destination
 
         check_destination(plot)

@@ -33,6 +33,9 @@ def show(model_file: Path, plot: Path | None, as_json: bool) -> None:
             zip(*(column.tolist() for column in model.tradeoff_.values()), strict=True)
         ),
     }
+    if hasattr(model, "feature_importances_"):
+        shares = zip(model._encoder.names, model.feature_importances_.tolist(), strict=True)
+        facts["importances"] = dict(sorted(shares, key=lambda pair: -pair[1]))
     if plot:
         save(overview(model), plot)
     report(
@@ -60,7 +63,7 @@ def export(model_file: Path, output: Path) -> None:
 
 def _brief(value: Any) -> str:
     if isinstance(value, dict):
-        value = [f"{size}: {_brief(error)}" for size, error in value.items()]
+        value = [f"{key}: {_brief(one)}" for key, one in value.items()]
     if isinstance(value, list) or getattr(value, "shape", None):
         return ", ".join(map(str, value[:30])) + (
             f", … ({len(value)} in all)" if len(value) > 30 else ""

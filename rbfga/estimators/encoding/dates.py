@@ -63,7 +63,7 @@ class DateColumn:
         has_indicator = model.has_indicator if model else deserves_indicator(np.isnan(days))
         median = float(np.nanmedian(days))
         fitted = cls(name, position, median, seasons, has_indicator, day_first, zone)
-        return fitted, fitted._inputs(days)
+        return fitted, fitted.inputs_of(days)
 
     @property
     def input_names(self) -> list[str]:
@@ -74,9 +74,9 @@ class DateColumn:
         return [*names, f"{self.name} is missing"] if self.has_indicator else names
 
     def encode(self, column: pd.Series) -> Array:
-        return self._inputs(_read_days(column, self.day_first, self.zone)[0])
+        return self.inputs_of(_read_days(column, self.day_first, self.zone)[0])
 
-    def _inputs(self, days: Array) -> Array:
+    def inputs_of(self, days: Array) -> Array:
         is_missing = np.isnan(days)
         days = np.where(is_missing, self.median, days)
         inputs = [1970 + days / YEAR_DAYS]

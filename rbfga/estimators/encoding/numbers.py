@@ -59,7 +59,7 @@ class NumberColumn:
             fill_values,
             _unit(given),
         )
-        inputs = column._inputs(np.where(left_out, column.median or 0.0, values))
+        inputs = column.inputs_of(np.where(left_out, column.median or 0.0, values))
         inputs[left_out] = np.nan
         if is_fill.any():
             fate = "left out their rows" if left_out.any() else "they count as empty"
@@ -88,9 +88,9 @@ class NumberColumn:
                 f"row {column.index[np.isnan(values)][0]}, column {self.name!r} is empty (NaN), "
                 "and this model was saved before models took empty cells: fit it again"
             )
-        return self._inputs(values)
+        return self.inputs_of(values)
 
-    def _inputs(self, values: Array) -> Array:
+    def inputs_of(self, values: Array) -> Array:
         is_missing = np.isnan(values)
         filled = np.where(is_missing, self.median or 0.0, values)
         if self.has_indicator:
