@@ -1,5 +1,7 @@
 """What the default regressor makes of exact samples, and the smaller networks that it offers."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
@@ -108,3 +110,43 @@ def test_a_large_network_can_start_a_fit_on_other_rows():
     model = fit(*wave(200), warm_start=True)
     assert model.n_units_ > 32  # More than any species but the grouped one holds.
     assert relative_error(model.fit(*wave(150, seed=2)), *wave(seed=1)) < 1e-3
+
+
+def surface(X):
+    return np.sin(3 * X[:, 0]) * np.cos(2 * X[:, 1]) + X[:, 0] * X[:, 1]
+
+
+@pytest.fixture
+def samples(rng):
+    X, new = rng.random((40, 2)), rng.random((400, 2))
+    return X, surface(X), new, surface(new)
+
+
+def test_twins_on_a_grid_do_not_vouch_for_a_wild_network(rng):
+    grid = np.array(list(itertools.product(np.linspace(0, 1, 5), repeat=3)))
+    new = rng.random((400, 3))
+    assert relative_error(fit(grid, surface(grid)), new, surface(new)) < 0.01
+
+
+def test_repeated_rows_do_no_harm(samples):
+    X, y, *new = samples
+    once, thrice = (fit(X[:20].repeat(count, axis=0), y[:20].repeat(count)) for count in (1, 3))
+    assert relative_error(thrice, *new) < 2 * relative_error(once, *new)
+
+
+def test_a_noisy_target_does_not_spoil_an_exact_one(samples, rng):
+    X, y, new, expected = samples
+    model = fit(X, np.column_stack((y, X[:, 0] + 0.3 * rng.normal(size=40))))
+    assert np.abs(model.predict(new)[:, 0] - expected).mean() < 1e-3
+
+
+def test_a_fixed_size_learns_from_a_larger_network_if_rows_are_few(samples):
+    X, y, *new = samples
+    assert relative_error(fit(X, y, n_units=8), *new) < 0.005
+
+
+def test_neither_a_heavy_row_nor_unscaled_inputs_spoil_a_fit(samples):
+    X, y, new, expected = samples
+    pinned = RBFRegressor(random_state=0).fit(X, y, np.append(1e6, np.ones(39)))
+    assert relative_error(pinned, new, expected) < 1e-3
+    assert relative_error(fit(X * [1, 300], y, standardize=False), new * [1, 300], expected) < 1e-3

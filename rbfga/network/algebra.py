@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from rbfga.data.scaling import Scaling
 from rbfga.kernels import Array
@@ -25,6 +26,14 @@ def total(networks: Sequence[Network], factor: float = 1.0) -> Network:
     units = np.vstack([network.units for network in networks])
     linear = np.sum([network.linear for network in networks], axis=0)
     return multiplied(Network(networks[0].norm, units, linear), factor)
+
+
+def side_by_side(networks: Sequence[Network]) -> Network:
+    """All their units in one network, which has all their outputs."""
+    shapes = np.vstack([network.units[:, : -network.n_outputs] for network in networks])
+    weights = block_diag(*(network.weights for network in networks))
+    linear = np.hstack([network.linear for network in networks])
+    return Network(networks[0].norm, np.column_stack((shapes, weights)), linear)
 
 
 def multiplied(network: Network, factor: Array | float) -> Network:

@@ -15,7 +15,7 @@ from rbfga.evolution.clock import Clock
 from rbfga.kernels import Array, cholesky
 from rbfga.kernels.gradient import Tiles, fill_design
 from rbfga.kernels.shape_derivatives import fill_shape_derivatives
-from rbfga.kernels.tiles import untile
+from rbfga.kernels.tiles import tile_rows, untile
 from rbfga.kernels.units import EUCLIDEAN
 
 from .design import from_shapes, tiled, to_shapes
@@ -77,8 +77,7 @@ class Fit:
     def __init__(self, norm: int, shapes: Array, rows: FittingRows, noise: float) -> None:
         self._norm, self._shapes, self._rows = norm, shapes, rows
         h, n = len(shapes), rows.tiles.x.shape[1]
-        self._design = np.empty((h + n + 1, len(rows.roots)))
-        fill_design(rows.tiles.x, shapes, norm, self._design)
+        self._design = self._design_of(rows.tiles.x)
         self._design *= rows.roots
         gram, least_ridge = self._design @ self._design.T, _LEAST_RIDGE * rows.n_effective
         diagonal = gram.reshape(-1)[:: len(gram) + 1]
@@ -115,20 +114,36 @@ class Fit:
 
     def left_out(self) -> tuple[Array, float]:
         """Each row's residual if it were left out, to first order, and the degrees of freedom."""
-        slopes, basis, overlaps = self._linearised
-        slopes = slopes - overlaps @ basis
-        curvature = self._curvature(slopes @ slopes.T)
-        curvature.flat[:: len(curvature) + 1] *= 1 + _ROUNDING * len(curvature)
-        factor, leverages = cholesky.factorise(curvature), np.square(basis).sum(axis=0)
+        leverages, is_row = self._leverages(*self._linearised[:2]), self._rows.roots > 0
+        scales = (self._rows.roots * np.maximum(1 - leverages, _LEAST_SLACK))[is_row]
+        return self._residuals.T[is_row] / scales[:, None], float(leverages.sum())
+
+    def doubt(self, points: Array) -> float:
+        """The mean variance of an output at these points, to first order, without the noise."""
+        x = tile_rows(points, np.float64)
+        slopes, basis = self._slopes_and_basis(x, self._design_of(x))
+        return float(self._leverages(slopes, basis)[: len(points)].mean()) * self.variance
+
+    def _leverages(self, slopes: Array, basis: Array) -> Array:
+        """The variances at some points, as multiples of the noise."""
+        slopes = slopes - self._linearised[2] @ basis
+        leverages: Array = np.square(basis).sum(axis=0)
         # The outputs share the shapes, and so their leverage. The main directions stand for all.
         axes, sizes, _ = np.linalg.svd(self._gene_weights, full_matrices=False)
         directions = (axes * sizes).T[:_MOST_DIRECTIONS]
         for direction in directions:
-            whitened = cholesky.whiten(factor, slopes.T * direction)
+            whitened = cholesky.whiten(self._curvature_factor, slopes.T * direction)
             leverages += np.square(whitened).sum(axis=1) / (self.variance * len(directions))
-        is_row = self._rows.roots > 0
-        scales = (self._rows.roots * np.maximum(1 - leverages, _LEAST_SLACK))[is_row]
-        return self._residuals.T[is_row] / scales[:, None], float(leverages.sum())
+        return leverages
+
+    @cached_property
+    def _curvature_factor(self) -> Array:
+        """The slopes are projected before they are multiplied, which keeps this one positive."""
+        slopes, basis, overlaps = self._linearised
+        slopes = slopes - overlaps @ basis
+        curvature = self._curvature(slopes @ slopes.T)
+        curvature.flat[:: len(curvature) + 1] *= 1 + _ROUNDING * len(curvature)
+        return cholesky.factorise(curvature)
 
     @property
     def _gene_weights(self) -> Array:
@@ -145,8 +160,16 @@ class Fit:
     @cached_property
     def _linearised(self) -> tuple[Array, Array, Array]:
         """The activations' derivatives, an orthonormal basis of the design, and their products."""
-        slopes = np.empty((*self._genes.shape, len(self._rows.roots)))
-        fill_shape_derivatives(self._rows.tiles.x, self._shapes, self._norm, self._design, slopes)
-        slopes = slopes.reshape(self._genes.size, -1)
-        basis = cholesky.whiten(self._factor, np.eye(len(self._factor))).T @ self._design
+        slopes, basis = self._slopes_and_basis(self._rows.tiles.x, self._design)
         return slopes, basis, slopes @ basis.T
+
+    def _design_of(self, x: Array) -> Array:
+        design = np.empty((len(self._shapes) + x.shape[1] + 1, len(x) * x.shape[2]))
+        fill_design(x, self._shapes, self._norm, design)
+        return design
+
+    def _slopes_and_basis(self, x: Array, design: Array) -> tuple[Array, Array]:
+        slopes = np.empty((*self._genes.shape, design.shape[1]))
+        fill_shape_derivatives(x, self._shapes, self._norm, design, slopes)
+        whitening = cholesky.whiten(self._factor, np.eye(len(design))).T
+        return slopes.reshape(self._genes.size, -1), whitening @ design

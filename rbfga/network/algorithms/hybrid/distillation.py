@@ -4,6 +4,7 @@ The teacher's outputs have no noise and can be had anywhere, so a student needs 
 and no folds, and few rows can be made up for by points between them.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from rbfga.network.model import Network
 from rbfga.network.objective import NetworkObjective
 
 from .genome import PlainGenome
+from .sample import points_between
 
 _MOST_INPUTS = 512  # With more, solving for each student's linear term would outlast the search.
 _SLOW_FLOPS = 1e10
@@ -36,7 +38,6 @@ _MOST_TRAINED_UNITS = 128
 _ROWS_PER_ADAM_STEP, _MOST_ADAM_STEPS, _ADAM_RATE = 3, 1500, 0.02
 _ADAM_WORK = 4_000_000  # Steps times genes.
 _FINEST_FOR_ADAM = 1e-3  # A loss below which its small batches only do harm.
-_LONGEST_SHIFT = 0.7  # Of a made-up point, as a share of the gap between two rows.
 _LEAST_RIDGE = 1e-13
 
 
@@ -83,7 +84,15 @@ class Distiller:
         self._n_solving = min(len(x), _MOST_SOLVING_POINTS)
         self._order = self._equations.forward_order(most_units)
 
-    def student(self, size: int, smaller: Student | None, good_enough: float) -> Student:
+    def students(self, sizes: list[int], good_enough: float) -> Iterator[Student]:
+        """One for each of these rising sizes, while there is time, and at least one."""
+        student = None
+        for size in sizes:
+            yield (student := self._student(size, student, good_enough))
+            if self._clock.expired():
+                return
+
+    def _student(self, size: int, smaller: Student | None, good_enough: float) -> Student:
         """The teacher's best units, or the `smaller` student with more, and then refined."""
         # What a student cannot follow acts as noise, and calls for a ridge.
         unexplained = smaller.excess.mean() / self._n_solving if smaller else 0
@@ -143,18 +152,9 @@ def _points(
 
     wanted = _POINTS_PER_COEFFICIENT * (most_units + x.shape[1])
     n_between = round(max(_LEAST_POINTS, wanted, n_rows / (1 - _CHECKING_SHARE))) - n_rows
-    between = _between(data, x, n_between + _CHECKING_POINTS, rng)
+    between = points_between(x, n_between + _CHECKING_POINTS, rng)
     if is_wide:  # Or else the points would stay in the few directions that the rows span.
         between = rng.permuted(between, axis=0)
     order = rng.permutation(n_rows + n_between)
     points, weights = np.vstack((x, between[:n_between])), np.append(weights, np.ones(n_between))
     return points[order], weights[order], between[n_between:]
-
-
-def _between(data: TrainingData, x: Array, count: int, rng: np.random.Generator) -> Array:
-    """Rows, each shifted along the line between two others. Inputs of two values keep to those."""
-    (base, one, other), (low, high) = x[rng.integers(len(x), size=(3, count))], data.box
-    points = (base + rng.uniform(0, _LONGEST_SHIFT, (count, 1)) * (one - other)).clip(low, high)
-    is_binary = ((x == low) | (x == high)).all(axis=0)
-    between: Array = np.where(is_binary, np.where(2 * points > low + high, high, low), points)
-    return between

@@ -21,7 +21,7 @@ from rbfga.network.model import Network
 
 from .genome import PlainGenome
 from .pricing import GOOD_ENOUGH, priced
-from .sample import Candidate, Sample
+from .sample import Candidate, Sample, points_between
 from .species import Species
 
 _MOST_ROWS = 2048
@@ -41,6 +41,7 @@ _RESTART_UNITS, _RESTART_CHANCE = 12, 0.35  # So many may be patching a wrong ea
 _NEARLY_EXACT, _MOST_SETBACK = 1e-5, 300  # A mean squared error, and a factor on it.
 _EXACT = 2 * GOOD_ENOUGH
 _LITTLE_NOISE, _LITTLE_NOISE_MARGIN = 1e-2, 100
+_BETWEEN_POINTS, _DOUBT_SHARE = 256, 0.5  # Some of the points are unlike any real row.
 _OPTIMISM = 3.0  # Per degree of freedom and row: leaving a row out does not undo the search.
 
 
@@ -79,6 +80,11 @@ class FreeProblem(Species):
     @cached_property
     def _rows(self) -> FittingRows:
         return FittingRows.of(self.sample.first(self._n_rows))
+
+    @cached_property
+    def _between(self) -> Array:
+        rng = np.random.default_rng(self.sample.seed)
+        return points_between(self.sample.first(self._n_rows).x, _BETWEEN_POINTS, rng)
 
     def initial(
         self, number: int, best_pilot: Individual | None, context: GenerationContext
@@ -141,13 +147,15 @@ class FreeProblem(Species):
 
     def candidate(self, individual: Individual, clock: Clock) -> Candidate:
         fit = refine(self.genome.unpack(individual), self._rows, 0, clock)
-        return self.sample.candidate(fit.network, self._left_out(fit))
+        network, residuals = self.sample.candidate(fit.network, self._left_out(fit))
+        return Candidate(network, self.sample.worsened(residuals, self._doubts(fit)))
 
     def _finished(self, network: Network, context: GenerationContext) -> Individual:
         steps, objective = self._steps(network.norm, network.n_units), self.sample.objective
         fit = self._simplest(refine(network, self._rows, steps, context.clock), context.clock)
         squares = np.square(self._left_out(fit)).sum(axis=1)
         loss = np.average(squares, weights=self.sample.first(self._n_rows).weights)
+        loss = max(loss, self._doubts(fit).sum())
         error, network = loss * objective.loss_unit, fit.network
         score = priced(objective, error, network.n_units, context.settings.length_penalty)
         return self.genome.pack(network)._replace(error=error, score=score)
@@ -175,6 +183,10 @@ class FreeProblem(Species):
     def _left_out(self, fit: Fit) -> Array:
         residuals, freedom = fit.left_out()
         return residuals * math.exp(_OPTIMISM / 2 * freedom / self._n_rows)
+
+    def _doubts(self, fit: Fit) -> Array:
+        """A floor for each output's loss. On a grid, a row that is left out may have twins."""
+        return np.full(self.genome.n_outputs, _DOUBT_SHARE * fit.doubt(self._between))
 
     def _pruned(self, network: Network, size: int) -> Network:
         if network.n_units <= size:

@@ -32,17 +32,16 @@ def complete_front(
     rungs, solutions = size_ladder((method.bounds[0], top))[:-1], dict(found)
     if rungs and can_distil(best.network, clock):
         distiller = Distiller(objective, genome, best.network, rungs[-1], rng, clock)
-        loss, smaller = unpriced(objective, best.score, top, penalty), None
+        loss = unpriced(objective, best.score, top, penalty)
         caution = _CAUTION * max(1, _ENOUGH_ROWS / objective.data.rows.n_rows) ** 2
-        for size in rungs:
-            if clock.expired():
-                break
-            smaller = distiller.student(size, smaller, _GOOD_ENOUGH * loss / unit)
-            network, excess = smaller
+        for network, excess in distiller.students(rungs, _GOOD_ENOUGH * loss / unit):
+            size, error = network.n_units, best.error + objective.error(excess)
             extra = excess.sum() * unit * (caution if penalty is None else 1)
-            error = best.error + objective.error(excess)
+            score = priced(objective, loss + extra, size, penalty)
+            # With several targets, the sum could hide harm to the most exact one.
+            if penalty is None and genome.n_outputs > 1 and objective.loss.is_quadratic:
+                score = max(score, np.nextafter(best.score, np.inf))
             if size not in found or error < found[size].error:
-                score = priced(objective, loss + extra, size, penalty)
                 solutions[size] = Solution(network, error, score)
     return _front(solutions, set(rungs))
 

@@ -13,6 +13,16 @@ from rbfga.network.model import Network
 from rbfga.network.objective import NetworkObjective
 
 MOST_ROWS = 8192  # Beyond these, only the networks that Adam trains see more.
+_LONGEST_SHIFT = 0.7  # Of a made-up point, as a share of the gap between two rows.
+
+
+def points_between(x: Array, count: int, rng: np.random.Generator) -> Array:
+    """Rows, each shifted along the line between two others. Inputs of two values keep to those."""
+    (base, one, other), low, high = x[rng.integers(len(x), size=(3, count))], x.min(0), x.max(0)
+    points = (base + rng.uniform(0, _LONGEST_SHIFT, (count, 1)) * (one - other)).clip(low, high)
+    is_binary = ((x == low) | (x == high)).all(axis=0)
+    between: Array = np.where(is_binary, np.where(2 * points > low + high, high, low), points)
+    return between
 
 
 class Candidate(NamedTuple):
@@ -59,3 +69,10 @@ class Sample:
         weights = self.held_out.weights
         losses: Array = weights @ np.square(residuals) / weights.sum()
         return losses
+
+    def worsened(self, residuals: Array, losses: Array) -> Array:
+        """Residuals whose outputs have at least these losses."""
+        own = self.losses(residuals)
+        is_raised = losses > own
+        scaled = np.where(own > 0, residuals / np.sqrt(np.where(own > 0, own, 1)), 1)
+        return np.where(is_raised, scaled * np.sqrt(losses), residuals)

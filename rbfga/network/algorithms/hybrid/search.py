@@ -22,11 +22,12 @@ from rbfga.evolution.clock import Clock
 from rbfga.kernels import Array
 from rbfga.kernels.units import DIAGONAL
 from rbfga.network.algebra import padded
-from rbfga.network.architecture import UnitCount, choose_bounds
+from rbfga.network.architecture import UnitCount, choose_bounds, size_ladder
 from rbfga.network.model import Network
 from rbfga.network.objective import NetworkObjective
 
 from .averaging import average, best_shares
+from .distillation import Distiller
 from .free import FreeProblem
 from .grouped import GroupedProblem
 from .minibatch import MinibatchProblem
@@ -83,7 +84,9 @@ class HybridSearch(Algorithm[HybridState]):
         self.length_penalty = unit_penalty(self.bounds, (settings or {}).get("length_penalty"))
         self.minibatch = minibatch = MinibatchProblem(objective, n_units, norm, seed)
         self.genome = self.plain_genome = minibatch.plain_genome
-        most_grouped = min(self.bounds[1], _MOST_GROUPED_UNITS)
+        most_grouped = _MOST_GROUPED_UNITS  # With few rows, a student meets the user's bound.
+        if self.sample.n_rows > _FEW_ROWS:
+            most_grouped = min(self.bounds[1], most_grouped)
         grouped = GroupedProblem(self.sample, most_grouped, self.genome.allowed_norm(DIAGONAL))
         free = FreeProblem(self.sample, self.genome, self.bounds)
 
@@ -102,7 +105,8 @@ class HybridSearch(Algorithm[HybridState]):
 
     @cached_property
     def _spline(self) -> Candidate | None:
-        return spline_candidate(self.sample, self.genome.allowed_norm(DIAGONAL))
+        spline = spline_candidate(self.sample, self.genome.allowed_norm(DIAGONAL))
+        return spline and self._within_bounds(spline, Clock())
 
     def start(self, initial: Population | None, context: StepContext) -> HybridState:
         given = None if initial is None else self.genome.unpack(initial.individual(0))
@@ -148,7 +152,8 @@ class HybridSearch(Algorithm[HybridState]):
         return name != "minibatch" or not (is_easy and has_room)
 
     def _loss(self, candidate: Candidate) -> float:
-        return float(self.sample.losses(candidate.residuals).sum()) + GOOD_ENOUGH
+        """The targets' geometric mean, so that a noisy one does not drown out an exact one."""
+        return float(np.exp(np.log(self.sample.losses(candidate.residuals) + GOOD_ENOUGH).mean()))
 
     def _lineage(
         self, name: str, generation: Generation, last: Lineage | None, clock: Clock
@@ -156,17 +161,29 @@ class HybridSearch(Algorithm[HybridState]):
         scores = np.append(last.scores[-_RECENT_TURNS:] if last else [], generation.scores.min())
         if last and scores[-1] >= scores[-2]:
             return Lineage(name, generation, last.best, scores)
-        best = self.species[name].candidate(generation.best, clock)
+        best = self._within_bounds(self.species[name].candidate(generation.best, clock), clock)
         if last and self._individual(last.best).score < self._individual(best).score:
             best = last.best
         return Lineage(name, generation, best, scores)
 
+    def _within_bounds(self, candidate: Candidate, clock: Clock) -> Candidate:
+        """Itself, or a student of the largest size that the user allows."""
+        if candidate.network.n_units <= (size := self.bounds[1]):
+            return candidate
+        rng, losses = (
+            np.random.default_rng(self.sample.seed),
+            self.sample.losses(candidate.residuals),
+        )
+        distiller = Distiller(self.objective, self.genome, candidate.network, size, rng, clock)
+        *_, (network, excess) = distiller.students(size_ladder((1, size)), 0.0)
+        return Candidate(network, self.sample.worsened(candidate.residuals, losses + excess))
+
     def report(self, state: HybridState) -> Evaluated:
         candidates = [lineage.best for lineage in state.lineages]
-        if self._spline and self._spline.network.n_units <= self.bounds[1]:
+        if self._spline:
             candidates.append(self._spline)
         shares = best_shares(candidates, self.sample)
-        if np.count_nonzero(shares) > 1:
+        if np.count_nonzero(shares.any(axis=1)) > 1:
             candidates.append(average(candidates, shares))
         allowed = [one for one in candidates if one.network.n_units <= self.bounds[1]]
         return Evaluated.of([self._individual(one) for one in allowed])
@@ -174,7 +191,8 @@ class HybridSearch(Algorithm[HybridState]):
     def _individual(self, candidate: Candidate) -> Individual:
         network = padded(candidate.network, self.bounds[0])
         losses = self.sample.losses(candidate.residuals)
-        loss = losses.sum() * self.objective.loss_unit
+        loss = losses.sum() if self.length_penalty else len(losses) * self._loss(candidate)
+        loss *= self.objective.loss_unit
         score = priced(self.objective, loss, network.n_units, self.length_penalty)
         return self.genome.pack(network)._replace(error=self.objective.error(losses), score=score)
 

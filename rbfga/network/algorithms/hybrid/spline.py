@@ -15,7 +15,7 @@ from rbfga.network.least_squares import NormalEquations
 
 from .sample import Candidate, Sample
 
-_LEAST_ROWS, _MOST_ROWS = 5, 64
+_LEAST_ROWS, _MOST_ROWS = 4, 64
 _UNITS_PER_GAP, _POINTS_PER_GAP = 2, 12
 _WIDTH = 1.5  # In gaps.
 _BEYOND = 2  # Units past each end, without which the ends would be followed less well.

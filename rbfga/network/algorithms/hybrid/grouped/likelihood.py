@@ -21,7 +21,8 @@ _NUGGET = 1.5e-16  # The least noise, for each row, as a share of the variance: 
 _GENE_PRICE = 0.7  # In nats. Akaike's criterion would ask 1.
 _NARROWNESS_PRICE = 1.0  # Times log(1 + precision).
 _MOST_FACTOR = 10.0  # By which one step may change a gene.
-_LEAST_VARIANCE = 1e-20
+# Were the nugget the only floor, rows with exact twins would reward a small variance without end.
+_LEAST_NOISE = 1e-12
 
 
 class Block(NamedTuple):
@@ -108,7 +109,7 @@ class Likelihood:
             determinant += len(block.y) * np.log(factor.diagonal()).sum()
         # The best common factor on all variances is known, and the curvature is good only there.
         n_targets = sum(block.n_targets for block in blocks)
-        self._scale = max(misfit / n_targets, _LEAST_VARIANCE / total_noise(structure, 1))
+        self._scale = max(misfit / n_targets, _LEAST_NOISE / structure.noise)
         self.structure = structure.scaled(self._scale)
 
         self._is_gene = structure.groups > 0
@@ -118,7 +119,8 @@ class Likelihood:
         )
         self.gene_price = _GENE_PRICE * structure.count_genes(is_round)
         price = self.gene_price + self._narrowness_price * np.log1p(structure.precisions).sum()
-        self.value = float(n_targets * (1 + np.log(self._scale)) / 2 + determinant + price)
+        scaling = misfit / self._scale + n_targets * np.log(self._scale)
+        self.value = float(scaling / 2 + determinant + price)
 
     def derivatives(self) -> tuple[Array, Array]:
         shares = self.structure.groups / (1 + self.structure.groups)
@@ -131,6 +133,8 @@ class Likelihood:
             own = _derivatives(self._unscaled, block, factor, alphas / self._scale**0.5, self._ties)
             gradient += own[0]
             curvature += own[1]
+        if gradient[-1] > 0 and self.structure.noise < 2 * _LEAST_NOISE:  # It can fall no further.
+            gradient[-1] = curvature[-1] = curvature[:, -1] = 0
         return gradient, curvature
 
     def moved(self, step: Array) -> "Likelihood":
@@ -154,6 +158,7 @@ class Likelihood:
         groups[self._is_gene] *= factors[:-2]
         groups = groups[(groups[:, -1] > 0) & groups[:, :-1].any(axis=1)]
         linear, noise = (factors[-2:] * self.structure[1:]).tolist()
+        noise = max(noise, _LEAST_NOISE)
         if not len(groups):  # A network needs a unit, if only a constant one.
             groups = np.append(np.zeros(groups.shape[1] - 1), noise)[None]
         return Likelihood(Structure(groups, linear, noise), self._blocks, self._is_round)

@@ -11,12 +11,15 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from rbfga.data.rows import Batch
+from rbfga.data.scaling import Scaling
 from rbfga.evolution import GenerationContext, Individual, Settings
 from rbfga.evolution.clock import Clock
+from rbfga.kernels import Array
 from rbfga.kernels.units import EUCLIDEAN
-from rbfga.network.algebra import with_norm
+from rbfga.network.algebra import side_by_side, unscaled, with_norm
 from rbfga.network.algorithms.hybrid.sample import Candidate, Sample
 from rbfga.network.algorithms.hybrid.species import Species
+from rbfga.network.model import Network
 from rbfga.network.newton import minimise
 
 from .likelihood import Block, Likelihood, total_noise
@@ -38,6 +41,8 @@ _RESOLUTION = 0.5  # Fits that end closer than this count as one in the elite.
 # As shares of the parent's error: a new group's variance, and the least for the other two.
 _UNEXPLAINED, _REVIVED = 0.1, 0.03
 _NOISE_FACTOR = 100
+_ROUNDING = 1e-9  # The spread of a constant input.
+_MOST_SEPARATE_OUTPUTS = 8
 _OPTIMISM = 2.0  # Per gene and target: leaving a row out does not undo the fit of the genes.
 
 
@@ -78,9 +83,23 @@ class GroupedProblem(Species):
         )
 
     @cached_property
+    def _scales(self) -> Array:
+        """The inputs' spreads, which uneven weights or `standardize=False` leave far from 1."""
+        spreads = self.sample.first(self.sample.n_rows).x.std(axis=0)
+        if self._is_round:
+            spreads[:] = np.sqrt(np.square(spreads).mean())
+        # Powers of four round nothing.
+        return np.asarray(4.0 ** np.round(np.log2(np.where(spreads > _ROUNDING, spreads, 1)) / 2))
+
+    @cached_property
+    def _rows(self) -> Batch:
+        rows = self.sample.first(self.sample.n_rows)
+        return rows._replace(x=rows.x / self._scales)
+
+    @cached_property
     def _blocks(self) -> list[Block]:
         """Each has patches of neighbours from all over, and so shows fine and coarse shapes."""
-        rows = self.sample.first(self.sample.n_rows)
+        rows = self._rows
         if len(rows.x) <= _MOST_EXACT_ROWS:
             return [Block.of(rows)]
         in_space = KDTree(rows.x, _PATCH_ROWS // 2).indices
@@ -125,31 +144,60 @@ class GroupedProblem(Species):
         return self._fitted(structure, _STEPS, value + _RIVAL_MARGIN, context.clock)
 
     def candidate(self, individual: Individual, clock: Clock) -> Candidate:
-        structure, rows = _unpack(individual), self.sample.first(self.sample.n_rows)
+        """With few rows, each of a few targets gets genes and units of its own."""
+        structure, (x, y, weights) = _unpack(individual), self._rows
+        n_outputs = y.shape[1]
+        is_few = n_outputs <= min(_MOST_SEPARATE_OUTPUTS, self.most_units)
+        if n_outputs > 1 and is_few and len(x) <= _MOST_EXACT_ROWS:
+            batches = [Batch(x, y[:, [output]], weights) for output in range(n_outputs)]
+            fits = [(self._refitted(structure, rows, clock), rows) for rows in batches]
+        else:
+            fits = [(structure, self._rows)]
+        most_units = self.most_units // len(fits)
+        networks, left_out = zip(
+            *(self._solved(*fit, most_units, clock) for fit in fits), strict=True
+        )
+        scaling = Scaling(np.zeros(self._n_inputs), self._scales)
+        network = unscaled(side_by_side(networks), scaling, Scaling.identity(n_outputs))
+        return self.sample.candidate(with_norm(network, self.norm), np.hstack(left_out))
+
+    def _solved(
+        self, structure: Structure, rows: Batch, most_units: int, clock: Clock
+    ) -> tuple[Network, Array]:
         n_held_out = len(self.sample.held_out.x)
-        network, left_out = solve_network(structure, rows, self.most_units, n_held_out, clock)
-        left_out *= math.exp(_OPTIMISM / 2 * structure.count_genes(self._is_round) / rows.y.size)
-        return self.sample.candidate(with_norm(network, self.norm), left_out)
+        network, left_out = solve_network(structure, rows, most_units, n_held_out, clock)
+        n_genes = structure.count_genes(self._is_round)
+        return network, left_out * math.exp(_OPTIMISM / 2 * n_genes / rows.y.size)
+
+    def _refitted(self, shared: Structure, rows: Batch, clock: Clock) -> Structure:
+        """For one target, from the structure that suits them all or else from one wide group."""
+        wide = first_structure(0, self._n_inputs, self._spacing, None, np.random.default_rng(0))
+        blocks, starts = [Block.of(rows)], (shared._replace(noise=max(shared.noise, 1e-4)), wide)
+        fits = [self._minimised(start, blocks, _FIRST_STEPS, math.inf, clock) for start in starts]
+        return min(fits, key=lambda fit: fit.value).structure
 
     def _fitted(self, structure: Structure, steps: int, rival: float, clock: Clock) -> Individual:
         if self._is_round:
             structure = structure._replace(groups=structure.groups[:_MOST_ROUND_GROUPS])
             structure.precisions[:] = structure.precisions.mean(axis=1, keepdims=True)
-        tolerance = _TOLERANCE + _TOLERANCE_PER_TARGET * self._n_targets
-        best = minimise(self._likelihood(structure), steps, tolerance, clock, rival)
-        if best.value < rival + best.gene_price and not clock.expired():
-            best = best.pruned(lambda one: minimise(one, _STEPS_AFTER_PRUNING, tolerance, clock))
+        best = self._minimised(structure, self._blocks, steps, rival, clock)
         groups, *variances = best.structure
         error = self._error(round(best.value / _RESOLUTION) * _RESOLUTION)
         return Individual(groups, error, np.array([*variances, best.value]))
 
-    def _likelihood(self, structure: Structure) -> Likelihood:
-        """With more noise, if rounding calls for it."""
+    def _minimised(
+        self, structure: Structure, blocks: list[Block], steps: int, rival: float, clock: Clock
+    ) -> Likelihood:
         try:
-            return Likelihood(structure, self._blocks, self._is_round)
-        except np.linalg.LinAlgError:
+            start = Likelihood(structure, blocks, self._is_round)
+        except np.linalg.LinAlgError:  # Rounding calls for more noise.
             noise = _NOISE_FACTOR * total_noise(structure, self.sample.n_rows)
-            return self._likelihood(structure._replace(noise=noise))
+            return self._minimised(structure._replace(noise=noise), blocks, steps, rival, clock)
+        tolerance = _TOLERANCE + _TOLERANCE_PER_TARGET * sum(block.n_targets for block in blocks)
+        best = minimise(start, steps, tolerance, clock, rival)
+        if best.value < rival + best.gene_price and not clock.expired():
+            return best.pruned(lambda one: minimise(one, _STEPS_AFTER_PRUNING, tolerance, clock))
+        return best
 
     def _error(self, value: float) -> float:
         return math.exp(min(2 * value / self._n_targets - 1, 100))
