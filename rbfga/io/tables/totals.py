@@ -105,9 +105,8 @@ class _Sheet:
         n_matches = found["exact"] + found["rounded"]
         # A total may hold a rate or a mean, but then its sums must be exact.
         is_rough = found["rounded"] and not found["exact"] and "sum" in named
-        if found["ordinary"] > (n_matches if found["exact"] else 0) or (
-            is_rough and found["whole"]
-        ):
+        most_rates = n_matches if found["exact"] else 0
+        if found["ordinary"] > most_rates or (is_rough and found["whole"]):
             return _Verdict.NO
         if named and n_matches:
             return _Verdict.YES if len(rows) > 1 else _Verdict.PERHAPS

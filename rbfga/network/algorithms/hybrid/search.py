@@ -125,8 +125,6 @@ class HybridSearch(Algorithm[HybridState]):
             if not (given or self._deserves_a_turn(name, lineages, context.index)):
                 continue
             last = lineages.get(name)
-            # The first species must give a network, however late.
-            clock = context.clock if lineages else Clock()
             with contextlib.suppress(TimeoutError):
                 if last:
                     generation = algorithm.step(last.generation, context)
@@ -135,7 +133,7 @@ class HybridSearch(Algorithm[HybridState]):
                     start = own and Population.of([own.blocks], [own.traits])
                     generation = algorithm.start(start, context)
                 evaluations += generation.evaluations
-                lineages[name] = self._lineage(name, generation, last, clock)
+                lineages[name] = self._lineage(name, generation, last, context.clock, not lineages)
         return HybridState(list(lineages.values()), evaluations)
 
     def _deserves_a_turn(self, name: str, lineages: dict[str, Lineage], index: int) -> bool:
@@ -156,12 +154,14 @@ class HybridSearch(Algorithm[HybridState]):
         return float(np.exp(np.log(self.sample.losses(candidate.residuals) + GOOD_ENOUGH).mean()))
 
     def _lineage(
-        self, name: str, generation: Generation, last: Lineage | None, clock: Clock
+        self, name: str, generation: Generation, last: Lineage | None, clock: Clock, is_needed: bool
     ) -> Lineage:
+        """Unless it `is_needed`, a network that is too late raises TimeoutError."""
         scores = np.append(last.scores[-_RECENT_TURNS:] if last else [], generation.scores.min())
         if last and scores[-1] >= scores[-2]:
             return Lineage(name, generation, last.best, scores)
-        best = self._within_bounds(self.species[name].candidate(generation.best, clock), clock)
+        candidate = self.species[name].candidate(generation.best, Clock() if is_needed else clock)
+        best = self._within_bounds(candidate, clock)
         if last and self._individual(last.best).score < self._individual(best).score:
             best = last.best
         return Lineage(name, generation, best, scores)
@@ -170,13 +170,11 @@ class HybridSearch(Algorithm[HybridState]):
         """Itself, or a student of the largest size that the user allows."""
         if candidate.network.n_units <= (size := self.bounds[1]):
             return candidate
-        rng, losses = (
-            np.random.default_rng(self.sample.seed),
-            self.sample.losses(candidate.residuals),
-        )
+        rng = np.random.default_rng(self.sample.seed)
         distiller = Distiller(self.objective, self.genome, candidate.network, size, rng, clock)
         *_, (network, excess) = distiller.students(size_ladder((1, size)), 0.0)
-        return Candidate(network, self.sample.worsened(candidate.residuals, losses + excess))
+        losses = self.sample.losses(candidate.residuals) + excess
+        return Candidate(network, self.sample.worsened(candidate.residuals, losses))
 
     def report(self, state: HybridState) -> Evaluated:
         candidates = [lineage.best for lineage in state.lineages]
@@ -212,7 +210,7 @@ class HybridSearch(Algorithm[HybridState]):
         """A run of the minibatch species alone, as one of this search."""
         genome, states = self.minibatch.genome, []
         for generation in run.states:
-            lineage = self._lineage("minibatch", generation, None, Clock())
+            lineage = self._lineage("minibatch", generation, None, Clock(), is_needed=True)
             states.append(HybridState([lineage], generation.evaluations))
         hall_of_fame = {
             size: self.genome.pack(genome.unpack(one))._replace(error=one.error, score=one.score)

@@ -154,9 +154,8 @@ class GroupedProblem(Species):
         else:
             fits = [(structure, self._rows)]
         most_units = self.most_units // len(fits)
-        networks, left_out = zip(
-            *(self._solved(*fit, most_units, clock) for fit in fits), strict=True
-        )
+        solved = [self._solved(*fit, most_units, clock) for fit in fits]
+        networks, left_out = zip(*solved, strict=True)
         scaling = Scaling(np.zeros(self._n_inputs), self._scales)
         network = unscaled(side_by_side(networks), scaling, Scaling.identity(n_outputs))
         return self.sample.candidate(with_norm(network, self.norm), np.hstack(left_out))
