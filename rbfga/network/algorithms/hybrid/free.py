@@ -57,7 +57,8 @@ class FreeProblem(Species):
         self.bounds = bounds[0], max(bounds[0], min(bounds[1], _MOST_UNITS))
         self._n_rows = min(sample.n_rows, _MOST_ROWS)
         self._work = _WORK_PER_ROW * self._n_rows
-        if bounds[1] == self.bounds[1]:
+        self._has_no_large_rivals = bounds[1] == self.bounds[1]
+        if self._has_no_large_rivals:
             self._work *= _WORK_FACTOR_IF_SMALL
 
     @property
@@ -138,9 +139,11 @@ class FreeProblem(Species):
     def is_promising(self, scores: Array, loss: float, least_loss: float) -> bool:
         if loss < _NEARLY_EXACT:  # Any child may be the exact one.
             return loss > _EXACT
-        has_little_noise = least_loss < _LITTLE_NOISE
-        is_early = len(scores) < self.idle_turns and loss < _LITTLE_NOISE_MARGIN * least_loss
-        return (has_little_noise and is_early) or super().is_promising(scores, loss, least_loss)
+        if least_loss < _LITTLE_NOISE and loss < _LITTLE_NOISE_MARGIN * least_loss:
+            is_early = len(scores) < self.idle_turns
+            if is_early or self._has_no_large_rivals:  # A turn to the full norm can gain tenfold.
+                return True
+        return super().is_promising(scores, loss, least_loss)
 
     def adopted(self, network: Network) -> Individual | None:
         return self.genome.pack(network) if self._supports(network.norm, network.n_units) else None
