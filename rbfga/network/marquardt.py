@@ -118,7 +118,7 @@ class Fit:
         scales = (self._rows.roots * np.maximum(1 - leverages, _LEAST_SLACK))[is_row]
         return self._residuals.T[is_row] / scales[:, None], float(leverages.sum())
 
-    def doubt(self, points: Array) -> float:
+    def variance_at(self, points: Array) -> float:
         """The mean variance of an output at these points, to first order, without the noise."""
         x = tile_rows(points, np.float64)
         slopes, basis = self._slopes_and_basis(x, self._design_of(x))

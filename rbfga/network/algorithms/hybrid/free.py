@@ -41,7 +41,7 @@ _RESTART_UNITS, _RESTART_CHANCE = 12, 0.35  # So many may be patching a wrong ea
 _NEARLY_EXACT, _MOST_SETBACK = 1e-5, 300  # A mean squared error, and a factor on it.
 _EXACT = 2 * GOOD_ENOUGH
 _LITTLE_NOISE, _LITTLE_NOISE_MARGIN = 1e-2, 100
-_BETWEEN_POINTS, _DOUBT_SHARE = 256, 0.5  # Some of the points are unlike any real row.
+_BETWEEN_POINTS, _VARIANCE_SHARE = 256, 0.5  # Some of the points are unlike any real row.
 _OPTIMISM = 3.0  # Per degree of freedom and row: leaving a row out does not undo the search.
 
 
@@ -95,10 +95,8 @@ class FreeProblem(Species):
         prefers_full = number % 2 or self._most_units(FULL) == _MOST_UNITS
         norm = self._supported_norm(FULL if prefers_full else DIAGONAL, self.bounds[0])
         centre = self.sample.objective.data.draw_points(rng, 1)
-        network, most = (
-            round_units(norm, centre, n**0.5, self.genome.n_outputs),
-            self._most_units(norm),
-        )
+        network = round_units(norm, centre, n**0.5, self.genome.n_outputs)
+        most = self._most_units(norm)
         fits: list[Fit] = []
         while True:
             fit = refine(network, self._rows, self._passing_steps(network), clock)
@@ -151,14 +149,14 @@ class FreeProblem(Species):
     def candidate(self, individual: Individual, clock: Clock) -> Candidate:
         fit = refine(self.genome.unpack(individual), self._rows, 0, clock)
         network, residuals = self.sample.candidate(fit.network, self._left_out(fit))
-        return Candidate(network, self.sample.worsened(residuals, self._doubts(fit)))
+        return Candidate(network, self.sample.worsened(residuals, self._least_losses(fit)))
 
     def _finished(self, network: Network, context: GenerationContext) -> Individual:
         steps, objective = self._steps(network.norm, network.n_units), self.sample.objective
         fit = self._simplest(refine(network, self._rows, steps, context.clock), context.clock)
         squares = np.square(self._left_out(fit)).sum(axis=1)
         loss = np.average(squares, weights=self.sample.first(self._n_rows).weights)
-        loss = max(loss, self._doubts(fit).sum())
+        loss = max(loss, self._least_losses(fit).sum())
         error, network = loss * objective.loss_unit, fit.network
         score = priced(objective, error, network.n_units, context.settings.length_penalty)
         return self.genome.pack(network)._replace(error=error, score=score)
@@ -187,9 +185,9 @@ class FreeProblem(Species):
         residuals, freedom = fit.left_out()
         return residuals * math.exp(_OPTIMISM / 2 * freedom / self._n_rows)
 
-    def _doubts(self, fit: Fit) -> Array:
+    def _least_losses(self, fit: Fit) -> Array:
         """A floor for each output's loss. On a grid, a row that is left out may have twins."""
-        return np.full(self.genome.n_outputs, _DOUBT_SHARE * fit.doubt(self._between))
+        return np.full(self.genome.n_outputs, _VARIANCE_SHARE * fit.variance_at(self._between))
 
     def _pruned(self, network: Network, size: int) -> Network:
         if network.n_units <= size:
