@@ -21,6 +21,7 @@ _DEPENDENT = 1e-12  # Of a feature's square: less than this, left by the others,
 _ROUNDING = 2e-15
 _FREEDOM_INFLATION = 1.4  # The customary guard against GCV's overfitting.
 _PRUNING_STEP = 6  # At most one unit in this many goes before the weights are solved again.
+_PANEL = 192  # Rows of a factor that stay in cache.
 _SQUARE_MATRICES = 5  # The moments, and the copies that solving makes.
 
 
@@ -124,13 +125,16 @@ class NormalEquations(NamedTuple):
         floors = _DEPENDENT * (np.diag(self.gram) + self.means**2) + _LEAST_RIDGE**2
         norms, cross = np.diag(self.gram) + floors, self.cross.copy()
         factor, is_taken = np.empty((count, h + n)), np.zeros(h + n, bool)
+        remaining, first = self.gram, 0  # What the units before the `first` leave unexplained.
         for k in range(count):
+            if k == first + _PANEL:
+                remaining, first = remaining - factor[first:k].T @ factor[first:k], k
             if k == len(order):
                 gains = np.einsum("ij,ij->i", cross, cross) / np.maximum(norms, floors)
                 order.append(int(np.where(is_taken, -1, gains).argmax()))
-            chosen = order[k]
+            chosen, panel = order[k], factor[first:k]
             is_taken[chosen], root = True, max(norms[chosen], floors[chosen]) ** 0.5
-            factor[k] = (self.gram[chosen] - factor[:k, chosen] @ factor[:k]) / root
+            factor[k] = (remaining[chosen] - panel[:, chosen] @ panel) / root
             cross -= factor[k, :, None] * (cross[chosen] / root)
             norms -= np.square(factor[k])
         return np.array(order[n:], np.int64)

@@ -1,4 +1,4 @@
-"""Crossover between species: the weighted mean of networks is one network with all their units."""
+"""Crossover by averaging: the weighted mean of networks is one network with all their units."""
 
 import numpy as np
 from scipy.optimize import nnls
@@ -9,25 +9,35 @@ from rbfga.network.algebra import multiplied, take_units, total, with_norm
 from .sample import Candidate, Sample
 
 _LEAST_SHARE = 0.1  # Of the largest. A smaller one is not worth its units.
+# The shares are chosen as if this many more rows showed the networks' misses to be independent.
+# That evens them out, as errors from few rows call for. Tuned on validation rows of real tables.
+_PRIOR_ROWS, _MOST_PRIOR_SHARE = 150, 1.0
 
 
-def best_shares(candidates: list[Candidate], sample: Sample) -> Array:
-    """(candidates, outputs). They minimise the mean's held-out error, as in Breiman's stacking."""
-    misses = np.array([one.residuals for one in candidates]).T
-    misses *= np.sqrt(sample.held_out.weights)[:, None]
-    return np.column_stack([_shares(of_output) for of_output in misses])
+def best_average(candidates: list[Candidate], sample: Sample, most_units: int) -> Candidate | None:
+    """The mean with the least held-out error, as in Breiman's stacking, if it has several parts."""
+    while len(candidates) > 1:
+        misses = np.array([one.residuals for one in candidates]).T
+        misses *= np.sqrt(sample.held_out.weights)[:, None]
+        shares = np.column_stack([_shares(of_output) for of_output in misses])
+        used = np.flatnonzero(shares.any(axis=1))
+        if sum(candidates[k].network.n_units for k in used) <= most_units:
+            return _average(candidates, shares) if len(used) > 1 else None
+        candidates = [candidates[k] for k in used[np.argsort(shares[used].sum(axis=1))[1:]]]
+    return None
 
 
 def _shares(misses: Array) -> Array:
     """From (rows, candidates). They sum to 1."""
     lengths = np.linalg.norm(misses, axis=0) + 1e-100
-    system = np.vstack((misses / lengths, lengths.min() / lengths))
-    shares: Array = nnls(system, np.append(np.zeros(len(misses)), 1))[0] / lengths
+    prior = min(_PRIOR_ROWS / len(misses), _MOST_PRIOR_SHARE) ** 0.5 * np.eye(len(lengths))
+    system = np.vstack((misses / lengths, prior, lengths.min() / lengths))
+    shares: Array = nnls(system, np.append(np.zeros(len(system) - 1), 1))[0] / lengths
     shares[shares < _LEAST_SHARE * shares.max()] = 0
     return shares / float(shares.sum())
 
 
-def average(candidates: list[Candidate], shares: Array) -> Candidate:
+def _average(candidates: list[Candidate], shares: Array) -> Candidate:
     parts = [(one, share) for one, share in zip(candidates, shares, strict=True) if share.any()]
     norm = max(one.network.norm for one, _ in parts)
     network = total([multiplied(with_norm(one.network, norm), share) for one, share in parts])

@@ -153,8 +153,8 @@ def _points(
     wanted = _POINTS_PER_COEFFICIENT * (most_units + x.shape[1])
     n_between = round(max(_LEAST_POINTS, wanted, n_rows / (1 - _CHECKING_SHARE))) - n_rows
     between = points_between(x, n_between + _CHECKING_POINTS, rng)
-    if is_wide:  # Or else the points would stay in the few directions that the rows span.
-        between = rng.permuted(between, axis=0)
+    if is_wide:  # Or else all points would stay in the few directions that the rows span.
+        between[::2] = rng.permuted(between[::2], axis=0)
     order = rng.permutation(n_rows + n_between)
     points, weights = np.vstack((x, between[:n_between])), np.append(weights, np.ones(n_between))
     return points[order], weights[order], between[n_between:]

@@ -55,6 +55,7 @@ class FreeProblem(Species):
         self.sample, self.genome = sample, genome
         self.n_genes, self.n_traits = genome.n_genes, genome.n_traits
         self.bounds = bounds[0], max(bounds[0], min(bounds[1], _MOST_UNITS))
+        self.most_units = self.bounds[1]
         self._n_rows = min(sample.n_rows, _MOST_ROWS)
         self._work = _WORK_PER_ROW * self._n_rows
         self._has_no_large_rivals = bounds[1] == self.bounds[1]

@@ -42,21 +42,30 @@ class Sample:
         self.n_rows = min(objective.data.rows.n_rows, MOST_ROWS)
 
     @cached_property
-    def _dealt(self) -> tuple[Batch, int]:
+    def _dealt(self) -> tuple[Batch, Array]:
         rows = self.objective.data.rows
         shuffled = np.random.default_rng(self.seed).permutation(rows.n_rows)
         n_folds = count_folds(rows.n_rows)
         folds = np.minimum(deal(rows.weights[shuffled]), n_folds)
-        n_held_out = int(np.sum(folds < n_folds))
-        order = shuffled[np.argsort(folds, kind="stable")[: max(n_held_out, self.n_rows)]]
-        return self.objective.data.take(order), n_held_out
+        held_out = np.sort(folds[folds < n_folds])
+        order = shuffled[np.argsort(folds, kind="stable")[: len(held_out) + MOST_ROWS]]
+        return self.objective.data.take(order), held_out
 
     def first(self, count: int) -> Batch:
         return Batch(*(column[:count] for column in self._dealt[0]))
 
     @property
+    def folds(self) -> Array:
+        """The fold of each held-out row."""
+        return self._dealt[1]
+
+    @property
     def held_out(self) -> Batch:
-        return self.first(self._dealt[1])
+        return self.first(len(self.folds))
+
+    @property
+    def never_held_out(self) -> Batch:
+        return Batch(*(column[len(self.folds) :] for column in self._dealt[0]))
 
     def candidate(self, network: Network, left_out: Array) -> Candidate:
         """Of a network that was trained on the first rows, and has these residuals on them."""

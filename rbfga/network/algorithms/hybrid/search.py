@@ -1,4 +1,4 @@
-"""The hybrid for numeric targets: three species evolve apart, and their best are averaged."""
+"""The hybrid for numeric targets: four species evolve apart, and their best are averaged."""
 
 import contextlib
 from dataclasses import replace
@@ -26,22 +26,24 @@ from rbfga.network.architecture import UnitCount, choose_bounds, size_ladder
 from rbfga.network.model import Network
 from rbfga.network.objective import NetworkObjective
 
-from .averaging import average, best_shares
+from .averaging import best_average
 from .distillation import Distiller
 from .free import FreeProblem
 from .grouped import GroupedProblem
 from .minibatch import MinibatchProblem
 from .pricing import GOOD_ENOUGH, priced, unit_penalty
 from .sample import Candidate, Sample
-from .species import Species
+from .sparse import SparseProblem
+from .species import MUCH_NOISE, Species
 from .spline import spline_candidate
 
-_MOST_UNITS = 2048
+_MOST_UNITS = 2560
 _MOST_GROUPED_UNITS = 1536
 
 _FEW_ROWS = 512  # With more, Adam is the quickest to give a fair network.
 # With very few rows, or with few and little noise, its networks won only by chance.
 _VERY_FEW_ROWS, _LITTLE_NOISE = 32, 1e-3
+_LUCK = 0.7  # Over √rows, it is the share by which the best of several errors flatters its network.
 _RECENT_TURNS = 3
 # From this generation, the first after a default run, the leader always goes on, and at times all.
 _LONG_RUN = 8
@@ -89,10 +91,11 @@ class HybridSearch(Algorithm[HybridState]):
             most_grouped = min(self.bounds[1], most_grouped)
         grouped = GroupedProblem(self.sample, most_grouped, self.genome.allowed_norm(DIAGONAL))
         free = FreeProblem(self.sample, self.genome, self.bounds)
+        sparse = SparseProblem(self.sample, self.genome, self.bounds[1])
 
-        species: dict[str, Species] = {"grouped": grouped, "free": free, "minibatch": minibatch}
-        if self.sample.n_rows > _FEW_ROWS:
-            species = {"minibatch": minibatch, **species}
+        quick: dict[str, Species] = {"minibatch": minibatch, "sparse": sparse}
+        precise: dict[str, Species] = {"grouped": grouped, "free": free}
+        species = quick | precise if self.sample.n_rows > _FEW_ROWS else precise | quick
         self.species = {name: problem for name, problem in species.items() if problem.is_feasible}
         self.algorithms = {
             name: GeneticAlgorithm.with_defaults(problem, settings or {}, n_islands)
@@ -142,12 +145,21 @@ class HybridSearch(Algorithm[HybridState]):
         least = min(self._loss(lineage.best) for lineage in lineages.values())
         if name in lineages:
             scores, loss = lineages[name].scores, self._loss(lineages[name].best)
-            leads_long_run = index > _LONG_RUN and loss == least
-            return leads_long_run or self.species[name].is_promising(scores, loss, least)
+            if index > _LONG_RUN and loss == least:
+                return True
+            if least > MUCH_NOISE and not self._may_beat_noise(name, lineages):
+                return False
+            return self.species[name].is_promising(scores, loss, least)
         n_rows = self.sample.n_rows
         is_easy = n_rows < _VERY_FEW_ROWS or (n_rows <= _FEW_ROWS and least < _LITTLE_NOISE)
         has_room = self.bounds[1] >= n_rows  # For a unit on each row.
-        return name != "minibatch" or not (is_easy and has_room)
+        return name in ("grouped", "free") or not (is_easy and has_room)
+
+    def _may_beat_noise(self, name: str, lineages: dict[str, Lineage]) -> bool:
+        own = lineages[name]
+        rivals = [self._loss(other.best) for other in lineages.values() if other is not own]
+        ratio, n_rows = self._loss(own.best) / min(rivals, default=np.inf), self.sample.n_rows
+        return self.species[name].may_beat_noise(own.generation.best, own.scores, ratio, n_rows)
 
     def _loss(self, candidate: Candidate) -> float:
         """The targets' geometric mean, so that a noisy one does not drown out an exact one."""
@@ -160,10 +172,16 @@ class HybridSearch(Algorithm[HybridState]):
         scores = np.append(last.scores[-_RECENT_TURNS:] if last else [], generation.scores.min())
         if last and scores[-1] >= scores[-2]:
             return Lineage(name, generation, last.best, scores)
-        candidate = self.species[name].candidate(generation.best, Clock() if is_needed else clock)
-        best = self._within_bounds(candidate, clock)
-        if last and self._individual(last.best).score < self._individual(best).score:
-            best = last.best
+        species = self.species[name]
+        candidate = species.candidate(generation.best, Clock() if is_needed else clock)
+        candidates = [self._within_bounds(candidate, clock), *([last.best] if last else [])]
+        if self._loss(candidate) > _LITTLE_NOISE and not clock.expired():
+            with contextlib.suppress(TimeoutError):
+                others = species.runners_up(generation, clock)
+                most_units = min(species.most_units, self.bounds[1])
+                if mean := best_average([candidate, *others], self.sample, most_units):
+                    candidates.append(mean)
+        best = min(candidates, key=self._score)
         return Lineage(name, generation, best, scores)
 
     def _within_bounds(self, candidate: Candidate, clock: Clock) -> Candidate:
@@ -177,22 +195,30 @@ class HybridSearch(Algorithm[HybridState]):
         return Candidate(network, self.sample.worsened(candidate.residuals, losses))
 
     def report(self, state: HybridState) -> Evaluated:
+        return Evaluated.of([self._individual(*scored) for scored in self._finalists(state)])
+
+    def _finalists(self, state: HybridState) -> list[tuple[Candidate, float]]:
+        """Each species' best, and their mean, with their scores."""
         candidates = [lineage.best for lineage in state.lineages]
         if self._spline:
             candidates.append(self._spline)
-        shares = best_shares(candidates, self.sample)
-        if np.count_nonzero(shares.any(axis=1)) > 1:
-            candidates.append(average(candidates, shares))
-        allowed = [one for one in candidates if one.network.n_units <= self.bounds[1]]
-        return Evaluated.of([self._individual(one) for one in allowed])
+        finalists = [(one, self._score(one)) for one in candidates]
+        if mean := best_average(candidates, self.sample, self.bounds[1]):
+            is_favoured = self._loss(mean) > MUCH_NOISE and self.length_penalty is None
+            favour = _LUCK / self.sample.n_rows**0.5 if is_favoured else 0
+            finalists.append((mean, self._score(mean) / (1 + favour)))
+        return finalists
 
-    def _individual(self, candidate: Candidate) -> Individual:
-        network = padded(candidate.network, self.bounds[0])
+    def _score(self, candidate: Candidate) -> float:
         losses = self.sample.losses(candidate.residuals)
         loss = losses.sum() if self.length_penalty else len(losses) * self._loss(candidate)
-        loss *= self.objective.loss_unit
-        score = priced(self.objective, loss, network.n_units, self.length_penalty)
-        return self.genome.pack(network)._replace(error=self.objective.error(losses), score=score)
+        size, unit = max(candidate.network.n_units, self.bounds[0]), self.objective.loss_unit
+        return float(priced(self.objective, loss * unit, size, self.length_penalty))
+
+    def _individual(self, candidate: Candidate, score: float) -> Individual:
+        error = self.objective.error(self.sample.losses(candidate.residuals))
+        individual = self.genome.pack(padded(candidate.network, self.bounds[0]))
+        return individual._replace(error=error, score=score)
 
     def count_evaluations(self, state: HybridState) -> int:
         return state.evaluations

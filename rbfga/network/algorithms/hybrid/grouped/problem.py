@@ -18,7 +18,7 @@ from rbfga.kernels import Array
 from rbfga.kernels.units import EUCLIDEAN
 from rbfga.network.algebra import side_by_side, unscaled, with_norm
 from rbfga.network.algorithms.hybrid.sample import Candidate, Sample
-from rbfga.network.algorithms.hybrid.species import Species
+from rbfga.network.algorithms.hybrid.species import MANY_ROWS, MUCH_NOISE, Species
 from rbfga.network.model import Network
 from rbfga.network.newton import minimise
 
@@ -63,6 +63,7 @@ class GroupedProblem(Species):
         self._is_round = norm == EUCLIDEAN or self._n_inputs > _MOST_SEPARATE_INPUTS
         self._is_cheap = sample.n_rows <= _MOST_CHEAP_ROWS
         self.idle_turns = 3 if self._is_cheap else 2
+        self.n_averaged = 3 if sample.n_rows <= MANY_ROWS else 1
 
     @property
     def is_feasible(self) -> bool:
@@ -142,6 +143,11 @@ class GroupedProblem(Species):
             structure = mutated(structure, max(structure.noise, _UNEXPLAINED * error), context.rng)
         structure = Structure(structure.groups, *np.maximum(structure[1:], _REVIVED * error))
         return self._fitted(structure, _STEPS, value + _RIVAL_MARGIN, context.clock)
+
+    def may_beat_noise(self, best: Individual, scores: Array, ratio: float, n_rows: int) -> bool:
+        """Few rows of an exact function give a large error too, though there is no noise."""
+        is_exact = _unpack(best).noise < MUCH_NOISE
+        return not self.worth_threads or (is_exact and (n_rows <= _MOST_EXACT_ROWS or ratio < 1))
 
     def candidate(self, individual: Individual, clock: Clock) -> Candidate:
         """With few rows, each of a few targets gets genes and units of its own."""

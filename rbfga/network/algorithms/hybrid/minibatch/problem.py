@@ -32,7 +32,7 @@ from .presets import preset
 # What "auto" allows.
 _MOST_FULL_INPUTS = 32
 _MOST_UNITS = 256
-_ROWS_PER_UNIT = 6
+_ROWS_PER_UNIT, _ROWS_PER_FULL_GENE = 6, 3
 _LEAST_INITIAL_UNITS = 3
 
 # Training gets these steps and multiply-adds a sample on a small table, and more as rows grow.
@@ -56,7 +56,7 @@ class MinibatchProblem(Species):
     """
 
     dtype = np.dtype(np.float64)  # Of the blocks, which then round nothing.
-    n_pilots = 2
+    n_pilots, n_averaged, most_units = 2, 4, 384
     early_gain = 1.3
     migration_interval = 2
 
@@ -74,6 +74,9 @@ class MinibatchProblem(Species):
         self.genome = FoldGenome(n, m, count_folds(rows.n_rows), richest, norm != "auto")
         self.plain_genome = PlainGenome(n, m, richest, norm != "auto")
         self.n_genes, self.n_traits = self.genome.n_genes, self.genome.n_traits
+
+        has_rows = rows.n_rows >= _ROWS_PER_FULL_GENE * shape_genes(FULL, n)
+        self._first_norm = FULL if has_rows else DIAGONAL  # The richest in the first generation.
 
         growth = max(1, rows.n_rows / _SMALL_TABLE)
         unit_work = shape_genes(richest, n) + _EXPONENTIAL_WORK + _WORK_PER_OUTPUT * m
@@ -112,7 +115,8 @@ class MinibatchProblem(Species):
         wanted = max(chosen.size_share * self._most_units, _LEAST_INITIAL_UNITS)
         if is_classification:
             wanted = max(wanted, self.genome.n_outputs / 2)
-        norm, size = self.genome.allowed_norm(chosen.norm), nearest_rung(self.bounds, wanted)
+        norm = chosen.norm if is_classification else min(chosen.norm, self._first_norm)
+        norm, size = self.genome.allowed_norm(norm), nearest_rung(self.bounds, wanted)
         networks = [self._random(norm, size, chosen.narrowness, context)] * (
             self.genome.n_folds + 1
         )
