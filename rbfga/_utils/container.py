@@ -17,7 +17,7 @@ from rbfga.kernels import Array
 from .files import PathLike, atomic_write
 from .memory import check_memory
 
-VERSIONS = {"model": 2, "checkpoint": 3}
+VERSIONS = {"model": 3, "checkpoint": 3}
 """The format version that each kind of file is written in. Earlier ones can be read."""
 
 _HEADER = "header.json"

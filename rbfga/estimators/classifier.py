@@ -142,7 +142,7 @@ class RBFClassifier(ClassifierMixin, NetworkModel):  # type: ignore[misc]
         -------
         ndarray of shape (rows, classes)
         """
-        return np.asarray(softmax(self._outputs(X), axis=1))
+        return self._expected(self._outputs(X))
 
     @documented
     def predict_log_proba(self, X: Any) -> Array:
@@ -195,6 +195,9 @@ class RBFClassifier(ClassifierMixin, NetworkModel):  # type: ignore[misc]
             find = word_finder(self.classes_.tolist())
             y = np.array([find(cells.spell(label)) for label in column_or_1d(y).tolist()], object)
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
+    def _expected(self, outputs: Array) -> Array:
+        return np.asarray(softmax(outputs, axis=1))
 
     def _class_factors(self, classes: Array, labels: Array, weights: Array) -> Array:
         if self.class_weight is None:

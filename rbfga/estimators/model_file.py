@@ -8,6 +8,7 @@ import numpy as np
 
 from rbfga._utils import container
 from rbfga._utils.files import PathLike
+from rbfga._utils.records import unflatten
 from rbfga._utils.version import VERSION
 from rbfga.kernels import Array
 
@@ -82,6 +83,14 @@ def checked(array: Array, shape: tuple[int | None, ...]) -> Array:
     if not (fits and array.size and array.dtype.kind == "f" and np.isfinite(array).all()):
         raise ValueError("its arrays are damaged")
     return np.ascontiguousarray(array, np.float64)
+
+
+def checked_record(kind: Any, arrays: dict[str, Array], name: str) -> Any:
+    """None, if the file has none of that name."""
+    own = {key: array for key, array in arrays.items() if key.startswith(f"{name}/")}
+    if not all(np.isfinite(array).all() for array in own.values()):
+        raise ValueError("its arrays are damaged")
+    return unflatten(kind, own, name) if own else None
 
 
 def _listed(names: Array) -> Any:

@@ -9,14 +9,15 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from rbfga._utils.checks import check_choice
-from rbfga.data.rows import ArrayRows
+from rbfga._utils.records import flatten
+from rbfga.data.rows import ArrayRows, Batch
 from rbfga.data.table import Table
 from rbfga.evolution import Population, Result
 from rbfga.kernels import Array
 from rbfga.kernels.threads import limit_threads
 from rbfga.network.algebra import take_units
 from rbfga.network.algorithms.gradient import GradientLearning
-from rbfga.network.algorithms.hybrid import HybridSearch, MinibatchProblem, complete_front
+from rbfga.network.algorithms.hybrid import HybridSearch, complete_front
 from rbfga.network.algorithms.three_step import ThreeStepLearning
 from rbfga.network.architecture import check_architecture
 from rbfga.network.genetic import NetworkProblem
@@ -25,18 +26,19 @@ from rbfga.network.losses import Loss
 from rbfga.network.model import Network
 from rbfga.network.norms import NORMS
 from rbfga.network.objective import NetworkObjective, Solution
+from rbfga.network.robust import winsorized
+from rbfga.network.uncertainty import Domain, ErrorBars
 
 from . import version_1
 from .base import BaseModel, column_attributes
 from .docstrings import documented
-from .model_file import checked
+from .model_file import checked, checked_record
 from .preparation import TrainingSet, prepare, target_names
 from .quantizer import VectorQuantizer
 from .search import Search
 
-_Hybrid = HybridSearch | MinibatchProblem
-_Method = _Hybrid | NetworkProblem | ThreeStepLearning | GradientLearning
-_FRONT_SHARE = 0.1  # Of `max_time`, for the hybrid's smaller networks.
+_Method = HybridSearch | NetworkProblem | ThreeStepLearning | GradientLearning
+_FINISHING_SHARE = 0.1  # Of `max_time`, for the hybrid's error bars and smaller networks.
 _PARTS = "centers", "widths", "weights", "precisions", "intercept", "linear_coef"
 
 
@@ -166,6 +168,25 @@ class NetworkModel(BaseModel):
             rows = self._inputs(X)
             return self.network_.strongest_activations(rows)
 
+    @documented
+    def extrapolates(self, X: Any) -> Array:
+        """Tell which rows are unlike the training rows, so that a prediction is a guess.
+
+        Such a row has a value far beyond its column's range, or values that never went together.
+
+        Parameters
+        ----------
+        $new_X
+
+        Returns
+        -------
+        ndarray of bool, of shape (rows,)
+        """
+        rows = self._inputs(X)
+        if self._domain is None:
+            raise ValueError("this model was saved before models knew their domain: fit it again")
+        return self._domain.novelty(rows) > 1
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -175,6 +196,10 @@ class NetworkModel(BaseModel):
         with limit_threads(self.n_jobs):
             rows = self._inputs(X)
             return self.network_.predict(rows)
+
+    def _expected(self, outputs: Array) -> Array:
+        """The network's outputs after the link."""
+        return outputs
 
     def _importances(self) -> Array | None:
         fitted = self._networks.get(self.n_units_)
@@ -203,43 +228,49 @@ class NetworkModel(BaseModel):
     def _train(self, search: Search, data: TrainingSet, loss: Loss, **own: Any) -> None:
         """Search for a network, and set the fitted attributes, `own` among them."""
         usual_dtype = np.float64 if self.method == "three_step" else np.float32
+        rows = Batch(data.x, data.y, data.weights)
+        origin = search.origin(*rows)
+        given = ArrayRows(*rows)
         objective = NetworkObjective(
-            ArrayRows(data.x, data.y, data.weights),
+            ArrayRows(*winsorized(rows, origin.seed, search.clock)) if loss.is_robust else given,
             loss,
             standardize=self.standardize,
             dtype=usual_dtype if self.dtype is None else self.dtype,
         )
-        origin = search.origin(data.x, data.y, data.weights)
         method = self._method(objective, origin.seed)
 
         own |= column_attributes(data.encoder, search.given.X)
+        own |= {"_domain": Domain.of(given), "_total_weight": objective.data.rows.total_weight}
+        own["_error_bars"] = None
         if names := target_names(search.given.y):
             own["target_names_"] = np.array(names)
 
         def attributes(result: Result) -> dict[str, Any]:
             return own | self._attributes(objective, data, _solutions(method, result))
 
-        def with_front(result: Result) -> dict[str, Any]:
-            assert isinstance(method, _Hybrid)
-            found, rng = _solutions(method, result), np.random.default_rng(result.seed)
-            front = complete_front(method, found, self.length_penalty, rng, search.clock)
-            return own | self._attributes(objective, data, front)
+        def finished(result: Result) -> dict[str, Any]:
+            assert isinstance(method, HybridSearch)
+            bars, found = None, _solutions(method, result)
+            if not loss.is_classification:
+                bars = ErrorBars.fit(objective, method.evidence(result.states), search.clock)
+            if method.bounds[0] < method.bounds[1]:
+                rng = np.random.default_rng(result.seed)
+                found = complete_front(method, found, self.length_penalty, rng, search.clock)
+            return own | self._attributes(objective, data, found) | {"_error_bars": bars}
 
-        has_front = isinstance(method, _Hybrid) and method.bounds[0] < method.bounds[1]
+        is_hybrid = self.method == "hybrid"
         search.run(
             method,
             origin,
             start=lambda: self._start(method, origin.is_warm),
             attributes=attributes,
-            finish=with_front if has_front else None,
+            finish=finished if is_hybrid else None,
             has_own_limits=self.method == "three_step",  # The user's are the quantizer's.
-            has_islands=self.method == "hybrid",
-            reserved_seconds=_FRONT_SHARE * (self.max_time or 0) if has_front else 0,
+            has_islands=is_hybrid,
+            reserved_seconds=_FINISHING_SHARE * (self.max_time or 0) if is_hybrid else 0,
         )
 
     def _method(self, objective: NetworkObjective, seed: int) -> _Method:
-        if self.method == "hybrid" and objective.loss.is_classification:
-            return MinibatchProblem(objective, self.n_units, self.norm, seed)
         if self.method == "hybrid":
             settings = self._ga_settings()
             return HybridSearch(objective, self.n_units, self.norm, seed, settings, self.n_islands)
@@ -303,7 +334,10 @@ class NetworkModel(BaseModel):
             arrays |= {f"{name}/units": network.units, f"{name}/linear": network.linear}
             if importances is not None:
                 arrays[f"{name}/importances"] = importances
-        return {"networks": header}, arrays
+        for name, record in {"domain": self._domain, "error_bars": self._error_bars}.items():
+            if record is not None:
+                arrays |= flatten(type(record), record, name)
+        return {"networks": header, "total_weight": self._total_weight}, arrays
 
     def _restore(self, fitted: dict[str, Any], arrays: dict[str, Array]) -> None:
         networks, n_inputs = {}, len(self._encoder.positions)
@@ -313,6 +347,9 @@ class NetworkModel(BaseModel):
             network = Network(NORMS[about["layout"]], units, linear)
             importances = arrays.get(f"{name}/importances")
             networks[name] = _Fitted(network, about["norm"], about["error"], importances)
+        self._domain: Domain | None = checked_record(Domain, arrays, "domain")
+        self._error_bars: ErrorBars | None = checked_record(ErrorBars, arrays, "error_bars")
+        self._total_weight: float | None = fitted.get("total_weight")
         self.network_, self.norm_, *_ = networks.pop("network")
         self._networks: dict[int, _Fitted] = {
             fitted.network.n_units: fitted for fitted in networks.values()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # Keeps the signatures short in `help`.
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,20 +10,25 @@ from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.callback import with_callbacks
 
-from rbfga._utils.checks import float_array, sample_weights
+from rbfga._utils.checks import check_choice, check_number, float_array, sample_weights
 from rbfga._utils.files import PathLike
 from rbfga.kernels import Array
-from rbfga.network.losses import SquaredError
+from rbfga.kernels.threads import limit_threads
+from rbfga.network.losses import HuberLoss, Loss, PoissonDeviance, SquaredError
+from rbfga.network.uncertainty import ErrorBars
 
 from .callbacks import Given
 from .docstrings import documented
 from .encoding import read_rows
 from .network import NetworkModel
 from .preparation import count_rows, require_targets, target_names
-from .search import searching
+from .search import Search, searching
+
+_LOSSES = "squared_error", "huber", "poisson"
 
 
 @documented
+@dataclass(kw_only=True, eq=False, repr=False)
 class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ignore[misc]
     """A Gaussian RBF network for one or several numeric targets.
 
@@ -32,10 +38,15 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
     Parameters
     ----------
     $network_parameters
+    loss : {"squared_error", "huber", "poisson"}, default="squared_error"
+        Huber's loss withstands some wild targets. Poisson's suits counts and positive targets:
+        the prediction is then the exponential of the network's output.
     $shared_parameters
 
     Attributes
     ----------
+    link_ : {"identity", "log"}
+        With "log", the network gives the logarithm of the prediction.
     $network_attributes
     $shared_attributes
 
@@ -48,7 +59,10 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
     >>> model = RBFRegressor(random_state=0).fit(X[:250], y[:250])
     >>> model.score(X[250:], y[250:]) > 0.99
     True
+    >>> low, high = model.predict_interval(X[250:], coverage=0.9)
     """
+
+    loss: str = "squared_error"
 
     @with_callbacks  # type: ignore[untyped-decorator]
     @documented
@@ -82,14 +96,57 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
             weights = sample_weights(sample_weight, count_rows(rows, targets))
             names = target_names(y) or [f"y{j + 1}" for j in range(targets[0].size)]
             data = self._prepare(search, rows, targets, weights, names)
-            # The published GA minimises the plain SSE of (5.1), as every method once did.
-            loss = SquaredError(shared_scale=self.method == "genetic" or search.is_version_1)
-            self._train(search, data, loss, _has_flat_targets=targets.ndim == 1)
+            link = "log" if self.loss == "poisson" else "identity"
+            if link == "log" and data.y.min() < 0:
+                raise ValueError(f"loss='poisson' needs targets of 0 or more, not {data.y.min():g}")
+            if self.warm_start and link != getattr(self, "link_", link):
+                raise ValueError("warm_start cannot change to or from loss='poisson'")
+            loss = self._loss(search)
+            self._train(search, data, loss, link_=link, _has_flat_targets=targets.ndim == 1)
         return self
 
     @documented
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, return_std: bool = False) -> Any:
         """Predict the targets.
+
+        Parameters
+        ----------
+        $new_X
+        return_std : bool, default=False
+            Whether to give standard deviations too. Only the hybrid method has them.
+
+        Returns
+        -------
+        mean : ndarray of shape (rows,) or (rows, outputs)
+            Flat if the training targets were.
+        std : ndarray of the same shape
+            Only with `return_std`: by how much a new target is likely to differ, noise included.
+        """
+        if not return_std:
+            return self._shaped(self._expected(self._outputs(X)))
+        means, deviations = self._means_and_deviations(self._inputs(X))
+        return self._shaped(means), self._shaped(deviations)
+
+    @documented
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Array, Array]:
+        """Predict an interval around each prediction. Only the hybrid method has them.
+
+        Parameters
+        ----------
+        $new_X
+        coverage : float, default=0.9
+            The share of new targets that should fall within their intervals, between 0 and 1.
+
+        Returns
+        -------
+        low, high : ndarray of shape (rows,) or (rows, outputs)
+        """
+        low, high = self._interval(self._inputs(X), coverage)
+        return self._shaped(low), self._shaped(high)
+
+    @documented
+    def jacobian(self, X: Any) -> Array:
+        """Compute the derivative of each prediction with respect to each input.
 
         Parameters
         ----------
@@ -97,16 +154,68 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
 
         Returns
         -------
-        ndarray of shape (rows,) or (rows, outputs)
-            Flat if the training targets were.
+        ndarray of shape (rows, outputs, inputs)
+            The inputs are those of `input_names_`.
         """
-        outputs = self._outputs(X)
-        return outputs[:, 0] if self._has_flat_targets else outputs
+        slopes = super().jacobian(X)
+        if self.link_ == "log":
+            slopes *= np.exp(self._outputs(X))[:, :, None]
+        return slopes
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss == "poisson"
+        return tags
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_choice("loss", self.loss, _LOSSES)
+        if self.loss == "poisson" and self.method not in ("hybrid", "gradient"):
+            raise ValueError("loss='poisson' works with method='hybrid' or 'gradient' only")
+
+    def _loss(self, search: Search) -> Loss:
+        if self.loss == "poisson":
+            return PoissonDeviance()
+        # The published GA minimises the plain SSE of (5.1), as every method once did.
+        shared_scale = self.method == "genetic" or search.is_version_1
+        return HuberLoss(shared_scale) if self.loss == "huber" else SquaredError(shared_scale)
+
+    def _expected(self, outputs: Array) -> Array:
+        return np.exp(outputs) if self.link_ == "log" else outputs
+
+    def _shaped(self, values: Array) -> Array:
+        return values[:, 0] if self._has_flat_targets else values
+
+    def _checked_error_bars(self) -> ErrorBars:
+        if self._error_bars is not None:
+            return self._error_bars
+        cause = "its fit did not run to the end"
+        if self._domain is None:
+            cause = "it was saved before models had them, so fit it again"
+        elif self.method != "hybrid":
+            cause = f"method={self.method!r} gives none, so fit it with method='hybrid'"
+        raise ValueError(f"this model has no error bars: {cause}")
+
+    def _means_and_deviations(self, rows: Array) -> tuple[Array, Array]:
+        bars = self._checked_error_bars()
+        assert self._domain is not None
+        with limit_threads(self.n_jobs):
+            means = self._expected(self.network_.predict(rows))
+            return means, bars.deviations(rows, means, self._domain.novelty(rows))
+
+    def _interval(self, rows: Array, coverage: float) -> tuple[Array, Array]:
+        check_number("coverage", coverage, 0, 1)
+        if coverage in (0, 1):
+            raise ValueError(f"coverage must lie between 0 and 1, not at {coverage}")
+        means, deviations = self._means_and_deviations(rows)
+        reach = self._checked_error_bars().half_width(coverage) * deviations
+        return np.maximum(means - reach, 0 if self.link_ == "log" else -np.inf), means + reach
 
     def _stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
         fitted, arrays = super()._stored()
-        return {**fitted, "flat_targets": self._has_flat_targets}, arrays
+        return {**fitted, "flat_targets": self._has_flat_targets, "link": self.link_}, arrays
 
     def _restore(self, fitted: dict[str, Any], arrays: dict[str, Array]) -> None:
         super()._restore(fitted, arrays)
         self._has_flat_targets = bool(fitted["flat_targets"])
+        self.link_: str = fitted.get("link", "identity")

@@ -56,7 +56,7 @@ class SavedRun(NamedTuple):
 
 def load_run(checkpoint: Checkpoint, algorithm: Algorithm[Any]) -> Result:
     with container.read(checkpoint.path, "checkpoint") as (header, arrays):
-        checkpoint.check_identity(header["identity"])
+        checkpoint.check_identity({"loss": "squared_error"} | header["identity"])  # Once the only.
         if header["version"] < 3 and isinstance(algorithm, HybridSearch):  # It had one species.
             return algorithm.adopt(_restore(header, arrays, algorithm.algorithms["minibatch"]))
         return _restore(header, arrays, algorithm)

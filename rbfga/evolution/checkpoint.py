@@ -1,15 +1,15 @@
 """A run as a file. `docs/formats.md` describes the format."""
 
-import dataclasses
 import time
 import warnings
 from pathlib import Path
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any
 
 import numpy as np
 
 from rbfga._utils import container
 from rbfga._utils.files import PathLike, check_writable
+from rbfga._utils.records import flatten, unflatten
 from rbfga._utils.suffixes import check_suffix
 from rbfga.kernels import Array
 
@@ -90,9 +90,9 @@ class Checkpoint:
         }
         arrays = {"history": np.array(kept._records)}
         for length, individual in kept.hall_of_fame.items():
-            arrays |= _flatten(Individual, individual, f"hall_of_fame/{length}")
+            arrays |= flatten(Individual, individual, f"hall_of_fame/{length}")
         for island, state in enumerate(kept.states):
-            arrays |= _flatten(self._state_type, state, f"island/{island}")
+            arrays |= flatten(self._state_type, state, f"island/{island}")
         try:
             container.write(self.path, "checkpoint", header, arrays)
         except OSError as cause:
@@ -107,49 +107,8 @@ def restore(header: dict[str, Any], arrays: dict[str, Array], algorithm: Algorit
     result = Result(header["seed"], _last_gain=Gain(*header["last_gain"]))
     result._records.frombytes(arrays["history"].astype(np.float64).tobytes())
     for length in header["lengths"]:
-        result.hall_of_fame[length] = _unflatten(Individual, arrays, f"hall_of_fame/{length}")
+        result.hall_of_fame[length] = unflatten(Individual, arrays, f"hall_of_fame/{length}")
     for island in range(header["n_islands"]):
-        result.states.append(_unflatten(algorithm.state_type, arrays, f"island/{island}"))
+        result.states.append(unflatten(algorithm.state_type, arrays, f"island/{island}"))
         algorithm.check(result.states[-1])
     return result
-
-
-def _field_names(kind: Any) -> list[str]:
-    """Of a dataclass or a named tuple. Anything else has none."""
-    if dataclasses.is_dataclass(kind):
-        return [field.name for field in dataclasses.fields(kind)]
-    return list(getattr(kind, "_fields", ()))
-
-
-def _flatten(kind: Any, value: Any, name: str) -> dict[str, Array]:
-    """Refuses what `_unflatten` would not give back as it was."""
-    if get_origin(kind) is list:
-        items = (_flatten(get_args(kind)[0], item, f"{name}/{k}") for k, item in enumerate(value))
-        arrays = {key: array for item in items for key, array in item.items()}
-        return arrays | {f"{name}/length": np.asarray(len(value))}
-    if fields := _field_names(kind):
-        if type(value) is not kind:
-            raise ValueError(
-                f"a checkpoint expects {name} to be a {kind.__name__}, not a "
-                f"{type(value).__name__}: check the algorithm's state_type and its annotations"
-            )
-        kinds = get_type_hints(kind)
-        parts = (_flatten(kinds[one], getattr(value, one), f"{name}/{one}") for one in fields)
-        return {key: array for part in parts for key, array in part.items()}
-    is_plain = isinstance(value, np.ndarray | np.generic | int | float | str)
-    if not is_plain or np.asarray(value).dtype.hasobject:
-        raise ValueError(
-            f"a checkpoint cannot hold {name}, a {type(value).__name__}: a state's fields must be "
-            "arrays, numbers, or dataclasses and lists that are annotated as exactly what they are"
-        )
-    return {name: np.asarray(value)}
-
-
-def _unflatten(kind: Any, arrays: dict[str, Array], name: str) -> Any:
-    if get_origin(kind) is list:
-        numbers = range(int(arrays[f"{name}/length"]))
-        return [_unflatten(get_args(kind)[0], arrays, f"{name}/{k}") for k in numbers]
-    if not (fields := _field_names(kind)):
-        return arrays[name] if arrays[name].ndim else arrays[name].item()
-    kinds = get_type_hints(kind)
-    return kind(**{field: _unflatten(kinds[field], arrays, f"{name}/{field}") for field in fields})

@@ -26,5 +26,5 @@ def mean_squared_derivatives(network: Network, objective: NetworkObjective) -> A
         weights = np.ones(n_rows)
     with limit_threads(1):  # Too little work to repay compiling the kernel for several threads.
         slopes = network.jacobian(sample.x)
-    slopes *= deviations / data.targets.divisor[:, None]
+    slopes *= deviations / objective.outputs.divisor[:, None]
     return np.average(np.square(slopes).sum(axis=1), axis=0, weights=weights)

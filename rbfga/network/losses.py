@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax, softmax, xlogy
 
 from rbfga.data.rows import Batch, Rows
 from rbfga.data.scaling import Moments, Scaling
 from rbfga.kernels import Array
-from rbfga.kernels.losses import CROSS_ENTROPY, SQUARED_ERROR
+from rbfga.kernels.losses import CROSS_ENTROPY, LARGEST_LOG_MEAN, POISSON, SQUARED_ERROR
 
 from .algebra import multiplied
 from .model import Network
 
 _CALIBRATION_ROWS = 10_000  # Enough to fit one factor.
+_LEAST_MEAN = 1e-100  # For a target that is 0 in every row.
 _LOG_FACTORS = -5, 6  # From all but uniform to all but certain.
 
 
@@ -29,6 +30,7 @@ class Loss(ABC):
     code: int  # The kernels' name for it.
     is_quadratic: bool  # Whether least squares on the targets minimises it.
     is_classification = False  # Whether the targets are one-hot classes.
+    is_robust = False  # Whether wild targets are pulled in before training.
 
     @abstractmethod
     def target_scaling(self, rows: Rows) -> Scaling:
@@ -38,9 +40,21 @@ class Loss(ABC):
     def measure(self, outputs: Array, truth: Batch) -> Measure:
         """The loss of outputs for scaled rows."""
 
+    def output_scaling(self, targets: Scaling) -> Scaling:
+        """From a network's outputs in the user's units to those that training sees."""
+        return targets
+
+    def units(self, targets: Scaling) -> Array:
+        """For each output, what a loss of 1 is in the user's units."""
+        return np.square(targets.scale)
+
     def expected(self, outputs: Array) -> Array:
         """The mean of the targets that these outputs stand for."""
         return outputs
+
+    def curvature(self, outputs: Array) -> Array:
+        """For each row, a bound on how fast those means change with the outputs."""
+        return np.ones(len(outputs), outputs.dtype)
 
     def divergence(self, outputs: Array, ideal: Array) -> Array:
         """For each output, its mean loss beyond that of the `ideal` one, if that is right."""
@@ -73,6 +87,12 @@ class SquaredError(Loss):
         return Measure(np.average(np.square(outputs - truth.y), axis=0, weights=truth.weights))
 
 
+class HuberLoss(SquaredError):
+    """The squared error, once `robust.winsorized` has dealt with the targets."""
+
+    is_robust = True
+
+
 @dataclass(frozen=True)
 class BrierScore(SquaredError):
     """The squared error of one-hot classes. A finished network's outputs are scaled into logits."""
@@ -91,6 +111,38 @@ class BrierScore(SquaredError):
         return multiplied(network, 1 / (mean_sum or 1))
 
 
+class PoissonDeviance(Loss):
+    """The outputs are the logarithms of the targets' means."""
+
+    code = POISSON
+    is_quadratic = False
+
+    def target_scaling(self, rows: Rows) -> Scaling:
+        means = Moments.of(rows, lambda batch: batch.y).means
+        return Scaling(np.zeros(len(means)), np.maximum(means, _LEAST_MEAN))
+
+    def output_scaling(self, targets: Scaling) -> Scaling:
+        return Scaling(np.log(targets.scale), np.ones(len(targets.scale)))
+
+    def units(self, targets: Scaling) -> Array:
+        return targets.scale
+
+    def expected(self, outputs: Array) -> Array:
+        return np.asarray(np.exp(outputs.clip(-LARGEST_LOG_MEAN, LARGEST_LOG_MEAN)))
+
+    def curvature(self, outputs: Array) -> Array:
+        return np.asarray(self.expected(outputs).max(axis=1))
+
+    def divergence(self, outputs: Array, ideal: Array) -> Array:
+        truth = Batch(np.empty(0), self.expected(ideal), np.ones(len(ideal)))
+        return self.measure(outputs, truth).losses
+
+    def measure(self, outputs: Array, truth: Batch) -> Measure:
+        means = self.expected(outputs)
+        deviances = 2 * (xlogy(truth.y, truth.y / means) - truth.y + means)
+        return Measure(np.average(deviances.clip(0), axis=0, weights=truth.weights))
+
+
 class CrossEntropy(Loss):
     """The log loss of the outputs' softmax, once the best factor has calibrated them."""
 
@@ -103,6 +155,10 @@ class CrossEntropy(Loss):
 
     def expected(self, outputs: Array) -> Array:
         return np.asarray(softmax(outputs, axis=1))
+
+    def curvature(self, outputs: Array) -> Array:
+        chances = self.expected(outputs)
+        return np.asarray(2 * (chances * (1 - chances)).max(axis=1))
 
     def divergence(self, outputs: Array, ideal: Array) -> Array:
         logs = log_softmax(ideal, axis=1)

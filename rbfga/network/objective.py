@@ -48,21 +48,22 @@ class NetworkObjective:
         self.input_variances = moments.variances
         inputs, targets = input_scaling(moments, standardize), loss.target_scaling(rows)
         self.data, self.loss = TrainingData(rows, inputs, targets, float_dtype(dtype)), loss
-        self.loss_unit = float(np.square(targets.scale).mean() or 1.0) * rows.total_weight
+        self.outputs = loss.output_scaling(targets)
+        self.loss_unit = float(loss.units(targets).mean() or 1.0) * rows.total_weight
 
     def error(self, losses: Array) -> float:
         """The outputs' mean losses as one sum over the weighted rows, in the user's units."""
-        return float(losses @ np.square(self.data.targets.scale)) * self.data.rows.total_weight
+        return float(losses @ self.loss.units(self.data.targets)) * self.data.rows.total_weight
 
     def decode(self, network: Network) -> Network:
         """A network of the search, in the user's units."""
-        network = unscaled(network, self.data.inputs, self.data.targets)
+        network = unscaled(network, self.data.inputs, self.outputs)
         return self.loss.finished(network, self.data.rows)
 
     def encode(self, genome: Genome, networks: Sequence[Network]) -> Population:
         """Networks in the user's units, as a population."""
         rows, individuals = self.data.rows, []
-        scalings = self.data.inputs.inverse(), self.data.targets.inverse()
+        scalings = self.data.inputs.inverse(), self.outputs.inverse()
         for network in networks:
             if not isinstance(network, Network):
                 raise ValueError(

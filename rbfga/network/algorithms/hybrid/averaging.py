@@ -16,30 +16,34 @@ _PRIOR_ROWS, _MOST_PRIOR_SHARE = 150, 1.0
 
 def best_average(candidates: list[Candidate], sample: Sample, most_units: int) -> Candidate | None:
     """The mean with the least held-out error, as in Breiman's stacking, if it has several parts."""
+    (_, y, weights), loss = sample.held_out, sample.objective.loss
     while len(candidates) > 1:
-        misses = np.array([one.residuals for one in candidates]).T
-        misses *= np.sqrt(sample.held_out.weights)[:, None]
-        shares = np.column_stack([_shares(of_output) for of_output in misses])
+        misses = np.array([y - loss.expected(y - one.residuals) for one in candidates]).T
+        misses *= np.sqrt(weights)[:, None]
+        if loss.is_classification:  # Logits have a meaning only together.
+            shares = _shares(misses.reshape(-1, len(candidates)), len(y))[:, None]
+        else:
+            shares = np.column_stack([_shares(of_output, len(y)) for of_output in misses])
         used = np.flatnonzero(shares.any(axis=1))
         if sum(candidates[k].network.n_units for k in used) <= most_units:
-            return _average(candidates, shares) if len(used) > 1 else None
+            return _average(candidates, shares, sample) if len(used) > 1 else None
         candidates = [candidates[k] for k in used[np.argsort(shares[used].sum(axis=1))[1:]]]
     return None
 
 
-def _shares(misses: Array) -> Array:
-    """From (rows, candidates). They sum to 1."""
+def _shares(misses: Array, n_rows: int) -> Array:
+    """From (misses, candidates). They sum to 1."""
     lengths = np.linalg.norm(misses, axis=0) + 1e-100
-    prior = min(_PRIOR_ROWS / len(misses), _MOST_PRIOR_SHARE) ** 0.5 * np.eye(len(lengths))
+    prior = min(_PRIOR_ROWS / n_rows, _MOST_PRIOR_SHARE) ** 0.5 * np.eye(len(lengths))
     system = np.vstack((misses / lengths, prior, lengths.min() / lengths))
     shares: Array = nnls(system, np.append(np.zeros(len(system) - 1), 1))[0] / lengths
     shares[shares < _LEAST_SHARE * shares.max()] = 0
     return shares / float(shares.sum())
 
 
-def _average(candidates: list[Candidate], shares: Array) -> Candidate:
+def _average(candidates: list[Candidate], shares: Array, sample: Sample) -> Candidate:
     parts = [(one, share) for one, share in zip(candidates, shares, strict=True) if share.any()]
     norm = max(one.network.norm for one, _ in parts)
     network = total([multiplied(with_norm(one.network, norm), share) for one, share in parts])
     network = take_units(network, network.weights.any(axis=1) | (np.arange(network.n_units) == 0))
-    return Candidate(network, np.sum([share * one.residuals for one, share in parts], axis=0))
+    return sample.candidate(network, np.sum([share * one.residuals for one, share in parts], 0))

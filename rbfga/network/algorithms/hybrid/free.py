@@ -21,7 +21,7 @@ from rbfga.network.model import Network
 
 from .genome import PlainGenome
 from .pricing import GOOD_ENOUGH, priced
-from .sample import Candidate, Sample, points_between
+from .sample import Candidate, Sample, points_between, worsened
 from .species import Species
 
 _MOST_ROWS = 2048
@@ -149,8 +149,8 @@ class FreeProblem(Species):
 
     def candidate(self, individual: Individual, clock: Clock) -> Candidate:
         fit = refine(self.genome.unpack(individual), self._rows, 0, clock)
-        network, residuals = self.sample.candidate(fit.network, self._left_out(fit))
-        return Candidate(network, self.sample.worsened(residuals, self._least_losses(fit)))
+        candidate = self.sample.candidate(fit.network, self._left_out(fit))
+        return worsened(candidate, self._least_losses(fit))
 
     def _finished(self, network: Network, context: GenerationContext) -> Individual:
         steps, objective = self._steps(network.norm, network.n_units), self.sample.objective

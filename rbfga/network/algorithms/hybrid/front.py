@@ -8,7 +8,6 @@ from rbfga.network.architecture import size_ladder
 from rbfga.network.objective import Solution
 
 from .distillation import Distiller, can_distil
-from .minibatch import MinibatchProblem
 from .pricing import priced, unpriced
 from .search import HybridSearch
 
@@ -19,7 +18,7 @@ _CAUTION, _ENOUGH_ROWS = 4.0, 200
 
 
 def complete_front(
-    method: HybridSearch | MinibatchProblem,
+    method: HybridSearch,
     found: dict[int, Solution],
     penalty: float | None,
     rng: np.random.Generator,
@@ -27,7 +26,7 @@ def complete_front(
 ) -> dict[int, Solution]:
     """From the best networks that a search `found`, by size. Late rungs are left out."""
     best = min(found.values(), key=lambda solution: solution.score)
-    objective, genome = method.objective, method.plain_genome
+    objective, genome = method.objective, method.genome
     top, unit = best.network.n_units, objective.loss_unit
     rungs, solutions = size_ladder((method.bounds[0], top))[:-1], dict(found)
     if rungs and can_distil(best.network, clock):

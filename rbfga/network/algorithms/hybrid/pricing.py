@@ -5,8 +5,8 @@ from typing import Any
 from rbfga.network.objective import NetworkObjective
 
 # How low the error can go is not known beforehand, so size is priced as a share of it: twice the
-# units must save 0.7 % of the squared error, or 2 % of the log loss.
-_REGRESSION_EXPONENT, _CLASSIFICATION_EXPONENT = 0.01, 0.03
+# units must save 0.7 % of the loss.
+_EXPONENT = 0.01
 GOOD_ENOUGH = 1e-12  # A mean loss near which fewer units count for more than a smaller error.
 
 
@@ -29,6 +29,4 @@ def unpriced(objective: NetworkObjective, score: float, size: int, penalty: floa
 def _price(objective: NetworkObjective, sizes: Any, penalty: float | None) -> tuple[Any, Any]:
     if penalty is not None:
         return penalty * sizes, 1.0
-    is_classification = objective.loss.is_classification
-    exponent = _CLASSIFICATION_EXPONENT if is_classification else _REGRESSION_EXPONENT
-    return GOOD_ENOUGH * objective.loss_unit * sizes**0.5, sizes**exponent
+    return GOOD_ENOUGH * objective.loss_unit * sizes**0.5, sizes**_EXPONENT

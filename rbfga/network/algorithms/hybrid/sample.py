@@ -9,6 +9,7 @@ from rbfga._utils.pickling import state_without_caches
 from rbfga.data.folds import count_folds, deal
 from rbfga.data.rows import Batch
 from rbfga.kernels import Array
+from rbfga.network.algebra import multiplied
 from rbfga.network.model import Network
 from rbfga.network.objective import NetworkObjective
 
@@ -29,7 +30,8 @@ class Candidate(NamedTuple):
     """A network, and how it misses each held-out row when that row is left out of training."""
 
     network: Network
-    residuals: Array  # (held-out rows, outputs)
+    residuals: Array  # The targets less the outputs, before any link: (held-out rows, outputs).
+    losses: Array  # The mean loss of each output.
 
 
 class Sample:
@@ -42,14 +44,17 @@ class Sample:
         self.n_rows = min(objective.data.rows.n_rows, MOST_ROWS)
 
     @cached_property
-    def _dealt(self) -> tuple[Batch, Array]:
+    def _dealt(self) -> tuple[Batch, Array, Array]:
         rows = self.objective.data.rows
         shuffled = np.random.default_rng(self.seed).permutation(rows.n_rows)
         n_folds = count_folds(rows.n_rows)
-        folds = np.minimum(deal(rows.weights[shuffled]), n_folds)
+        classes = None
+        if self.objective.loss.is_classification:
+            classes = np.concatenate([shard.y.argmax(axis=1) for shard in rows.shards()])[shuffled]
+        folds = np.minimum(deal(rows.weights[shuffled], classes), n_folds)
         held_out = np.sort(folds[folds < n_folds])
         order = shuffled[np.argsort(folds, kind="stable")[: len(held_out) + MOST_ROWS]]
-        return self.objective.data.take(order), held_out
+        return self.objective.data.take(order), held_out, order
 
     def first(self, count: int) -> Batch:
         return Batch(*(column[:count] for column in self._dealt[0]))
@@ -58,6 +63,11 @@ class Sample:
     def folds(self) -> Array:
         """The fold of each held-out row."""
         return self._dealt[1]
+
+    @property
+    def numbers(self) -> Array:
+        """Each row's place among all."""
+        return self._dealt[2]
 
     @property
     def held_out(self) -> Batch:
@@ -69,19 +79,18 @@ class Sample:
 
     def candidate(self, network: Network, left_out: Array) -> Candidate:
         """Of a network that was trained on the first rows, and has these residuals on them."""
-        x, y, _ = self.held_out
+        x, y, _ = truth = self.held_out
         unseen = y[len(left_out) :] - network.predict(x[len(left_out) :])
-        return Candidate(network, np.vstack((left_out[: len(y)], unseen)))
+        residuals = np.vstack((left_out[: len(y)], unseen))
+        losses, factor = self.objective.loss.measure(y - residuals, truth)
+        if factor != 1:
+            network, residuals = multiplied(network, factor), y - factor * (y - residuals)
+        return Candidate(network, residuals, losses)
 
-    def losses(self, residuals: Array) -> Array:
-        """The mean squared error of each output."""
-        weights = self.held_out.weights
-        losses: Array = weights @ np.square(residuals) / weights.sum()
-        return losses
 
-    def worsened(self, residuals: Array, losses: Array) -> Array:
-        """Residuals whose outputs have at least these losses."""
-        own = self.losses(residuals)
-        is_raised = losses > own
-        scaled = np.where(own > 0, residuals / np.sqrt(np.where(own > 0, own, 1)), 1)
-        return np.where(is_raised, scaled * np.sqrt(losses), residuals)
+def worsened(candidate: Candidate, least: Array) -> Candidate:
+    """With residuals whose mean squares are at least these."""
+    network, residuals, own = candidate
+    scaled = np.where(own > 0, residuals / np.sqrt(np.where(own > 0, own, 1)), 1)
+    residuals = np.where(least > own, scaled * np.sqrt(least), residuals)
+    return Candidate(network, residuals, np.maximum(own, least))

@@ -1,4 +1,4 @@
-"""The hybrid for numeric targets: four species evolve apart, and their best are averaged."""
+"""The hybrid for networks: up to four species evolve apart, and their best are averaged."""
 
 import contextlib
 from dataclasses import replace
@@ -25,6 +25,7 @@ from rbfga.network.algebra import padded
 from rbfga.network.architecture import UnitCount, choose_bounds, size_ladder
 from rbfga.network.model import Network
 from rbfga.network.objective import NetworkObjective
+from rbfga.network.uncertainty import Evidence
 
 from .averaging import best_average
 from .distillation import Distiller
@@ -32,7 +33,7 @@ from .free import FreeProblem
 from .grouped import GroupedProblem
 from .minibatch import MinibatchProblem
 from .pricing import GOOD_ENOUGH, priced, unit_penalty
-from .sample import Candidate, Sample
+from .sample import Candidate, worsened
 from .sparse import SparseProblem
 from .species import MUCH_NOISE, Species
 from .spline import spline_candidate
@@ -64,7 +65,7 @@ class HybridState(NamedTuple):
 
 
 class HybridSearch(Algorithm[HybridState]):
-    """An error is the SSE on rows left out of training, scaled up to all rows.
+    """An error is the loss on rows left out of training, scaled up to all rows.
 
     `settings` overrule those of each species' GA. `seed` deals the rows into folds.
     """
@@ -81,11 +82,11 @@ class HybridSearch(Algorithm[HybridState]):
         settings: dict[str, Any] | None = None,
         n_islands: int = 1,
     ) -> None:
-        self.objective, self.sample = objective, Sample(objective, seed)
+        self.minibatch = minibatch = MinibatchProblem(objective, n_units, norm, seed)
+        self.objective, self.sample = objective, minibatch.sample
         self.bounds = choose_bounds(n_units, auto=(1, _MOST_UNITS))
         self.length_penalty = unit_penalty(self.bounds, (settings or {}).get("length_penalty"))
-        self.minibatch = minibatch = MinibatchProblem(objective, n_units, norm, seed)
-        self.genome = self.plain_genome = minibatch.plain_genome
+        self.genome = minibatch.plain_genome
         most_grouped = _MOST_GROUPED_UNITS  # With few rows, a student meets the user's bound.
         if self.sample.n_rows > _FEW_ROWS:
             most_grouped = min(self.bounds[1], most_grouped)
@@ -96,6 +97,8 @@ class HybridSearch(Algorithm[HybridState]):
         quick: dict[str, Species] = {"minibatch": minibatch, "sparse": sparse}
         precise: dict[str, Species] = {"grouped": grouped, "free": free}
         species = quick | precise if self.sample.n_rows > _FEW_ROWS else precise | quick
+        if not objective.loss.is_quadratic:
+            species = quick
         self.species = {name: problem for name, problem in species.items() if problem.is_feasible}
         self.algorithms = {
             name: GeneticAlgorithm.with_defaults(problem, settings or {}, n_islands)
@@ -108,6 +111,8 @@ class HybridSearch(Algorithm[HybridState]):
 
     @cached_property
     def _spline(self) -> Candidate | None:
+        if not self.objective.loss.is_quadratic:
+            return None
         spline = spline_candidate(self.sample, self.genome.allowed_norm(DIAGONAL))
         return spline and self._within_bounds(spline, Clock())
 
@@ -147,13 +152,18 @@ class HybridSearch(Algorithm[HybridState]):
             scores, loss = lineages[name].scores, self._loss(lineages[name].best)
             if index > _LONG_RUN and loss == least:
                 return True
-            if least > MUCH_NOISE and not self._may_beat_noise(name, lineages):
+            if self._is_noisy(least) and not self._may_beat_noise(name, lineages):
                 return False
             return self.species[name].is_promising(scores, loss, least)
         n_rows = self.sample.n_rows
         is_easy = n_rows < _VERY_FEW_ROWS or (n_rows <= _FEW_ROWS and least < _LITTLE_NOISE)
         has_room = self.bounds[1] >= n_rows  # For a unit on each row.
-        return name in ("grouped", "free") or not (is_easy and has_room)
+        is_needless = is_easy and has_room and self.objective.loss.is_quadratic
+        return name in ("grouped", "free") or not is_needless
+
+    def _is_noisy(self, loss: float) -> bool:
+        """Under other losses, Adam's networks have no precise rivals, and need their turns."""
+        return loss > MUCH_NOISE and self.objective.loss.is_quadratic
 
     def _may_beat_noise(self, name: str, lineages: dict[str, Lineage]) -> bool:
         own = lineages[name]
@@ -163,7 +173,7 @@ class HybridSearch(Algorithm[HybridState]):
 
     def _loss(self, candidate: Candidate) -> float:
         """The targets' geometric mean, so that a noisy one does not drown out an exact one."""
-        return float(np.exp(np.log(self.sample.losses(candidate.residuals) + GOOD_ENOUGH).mean()))
+        return float(np.exp(np.log(candidate.losses + GOOD_ENOUGH).mean()))
 
     def _lineage(
         self, name: str, generation: Generation, last: Lineage | None, clock: Clock, is_needed: bool
@@ -175,7 +185,7 @@ class HybridSearch(Algorithm[HybridState]):
         species = self.species[name]
         candidate = species.candidate(generation.best, Clock() if is_needed else clock)
         candidates = [self._within_bounds(candidate, clock), *([last.best] if last else [])]
-        if self._loss(candidate) > _LITTLE_NOISE and not clock.expired():
+        if candidate.losses.sum() > _LITTLE_NOISE and not clock.expired():
             with contextlib.suppress(TimeoutError):
                 others = species.runners_up(generation, clock)
                 most_units = min(species.most_units, self.bounds[1])
@@ -191,11 +201,21 @@ class HybridSearch(Algorithm[HybridState]):
         rng = np.random.default_rng(self.sample.seed)
         distiller = Distiller(self.objective, self.genome, candidate.network, size, rng, clock)
         *_, (network, excess) = distiller.students(size_ladder((1, size)), 0.0)
-        losses = self.sample.losses(candidate.residuals) + excess
-        return Candidate(network, self.sample.worsened(candidate.residuals, losses))
+        return worsened(candidate._replace(network=network), candidate.losses + excess)
 
     def report(self, state: HybridState) -> Evaluated:
         return Evaluated.of([self._individual(*scored) for scored in self._finalists(state)])
+
+    def evidence(self, states: list[HybridState]) -> Evidence:
+        """For the error bars of the best network on any island."""
+        finalists = [one for state in states for one in self._finalists(state)]
+        (network, residuals, _), _ = min(finalists, key=lambda scored: scored[1])
+        kernel, grouped = None, self.species.get("grouped")
+        bests = [one.generation.best for s in states for one in s.lineages if one.name == "grouped"]
+        if bests and isinstance(grouped, GroupedProblem):
+            kernel = grouped.kernel(min(bests, key=lambda one: one.score))
+        sample = self.sample
+        return Evidence(network, sample.held_out, residuals, sample.first(sample.n_rows), kernel)
 
     def _finalists(self, state: HybridState) -> list[tuple[Candidate, float]]:
         """Each species' best, and their mean, with their scores."""
@@ -204,19 +224,19 @@ class HybridSearch(Algorithm[HybridState]):
             candidates.append(self._spline)
         finalists = [(one, self._score(one)) for one in candidates]
         if mean := best_average(candidates, self.sample, self.bounds[1]):
-            is_favoured = self._loss(mean) > MUCH_NOISE and self.length_penalty is None
+            is_favoured = mean.losses.sum() > MUCH_NOISE and self.length_penalty is None
             favour = _LUCK / self.sample.n_rows**0.5 if is_favoured else 0
             finalists.append((mean, self._score(mean) / (1 + favour)))
         return finalists
 
     def _score(self, candidate: Candidate) -> float:
-        losses = self.sample.losses(candidate.residuals)
+        losses = candidate.losses
         loss = losses.sum() if self.length_penalty else len(losses) * self._loss(candidate)
         size, unit = max(candidate.network.n_units, self.bounds[0]), self.objective.loss_unit
         return float(priced(self.objective, loss * unit, size, self.length_penalty))
 
     def _individual(self, candidate: Candidate, score: float) -> Individual:
-        error = self.objective.error(self.sample.losses(candidate.residuals))
+        error = self.objective.error(candidate.losses)
         individual = self.genome.pack(padded(candidate.network, self.bounds[0]))
         return individual._replace(error=error, score=score)
 

@@ -21,6 +21,7 @@ from rbfga.network.algorithms.hybrid.sample import Candidate, Sample
 from rbfga.network.algorithms.hybrid.species import MANY_ROWS, MUCH_NOISE, Species
 from rbfga.network.model import Network
 from rbfga.network.newton import minimise
+from rbfga.network.uncertainty import Kernel
 
 from .likelihood import Block, Likelihood, total_noise
 from .structure import MOST_GROUPS, N_PILOTS, Structure, first_structure, mutated, united
@@ -165,6 +166,11 @@ class GroupedProblem(Species):
         scaling = Scaling(np.zeros(self._n_inputs), self._scales)
         network = unscaled(side_by_side(networks), scaling, Scaling.identity(n_outputs))
         return self.sample.candidate(with_norm(network, self.norm), np.hstack(left_out))
+
+    def kernel(self, individual: Individual) -> Kernel:
+        groups, linear, noise = _unpack(individual)
+        groups[:, :-1] /= np.square(self._scales)
+        return Kernel(groups, linear, noise)
 
     def _solved(
         self, structure: Structure, rows: Batch, most_units: int, clock: Clock

@@ -14,7 +14,7 @@ from rbfga.kernels.units import DIAGONAL, FULL
 from rbfga.network.algebra import round_units, total, with_norm
 from rbfga.network.algorithms.hybrid.genome import PlainGenome
 from rbfga.network.algorithms.hybrid.pricing import priced, unit_penalty
-from rbfga.network.algorithms.hybrid.sample import Candidate
+from rbfga.network.algorithms.hybrid.sample import Candidate, Sample
 from rbfga.network.algorithms.hybrid.species import Species
 from rbfga.network.architecture import UnitCount, choose_bounds, choose_norm, nearest_rung
 from rbfga.network.design import head
@@ -68,7 +68,7 @@ class MinibatchProblem(Species):
         seed: int = 0,
     ) -> None:
         rows = objective.data.rows
-        self.objective, self.seed = objective, seed
+        self.objective, self.seed, self.sample = objective, seed, Sample(objective, seed)
         n, m = rows.n_inputs, rows.n_outputs
         richest = choose_norm(norm, auto=FULL if n <= _MOST_FULL_INPUTS else DIAGONAL)
         self.genome = FoldGenome(n, m, count_folds(rows.n_rows), richest, norm != "auto")
@@ -162,7 +162,7 @@ class MinibatchProblem(Species):
         networks = self.genome.unpack_models(individual).networks
         pairs = zip(networks, self.validator.held_out, strict=False)
         residuals = [rows.y - network.predict(rows.x) for network, rows in pairs]
-        return Candidate(networks[-1], np.vstack(residuals))
+        return self.sample.candidate(networks[-1], np.vstack(residuals))
 
     def is_promising(self, scores: Array, loss: float, least_loss: float) -> bool:
         # Its gains come late and by chance.

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +15,9 @@ from rbfga.network.algebra import with_norm
 from rbfga.network.algorithms.hybrid.genome import PlainGenome
 from rbfga.network.algorithms.hybrid.sample import Candidate, Sample
 from rbfga.network.algorithms.hybrid.species import Species
+from rbfga.network.bumps import Bumps
 from rbfga.network.model import Network
 
-from .bumps import Bumps
 from .growth import Growth, Habit
 
 _MOST_INPUTS, _MOST_HELD_OUT = 256, 2048
@@ -28,8 +29,15 @@ _LEAST_ROWS_FOR_THREADS = 400
 _UNITS_PER_ROUND, _LEAST_PER_ROUND, _MOST_PER_ROUND = 0.6, 4, 32  # The first is times √rows.
 _MOST_ROUNDS, _IDLE_ROUNDS, _LEAST_GAIN = 24, 4, 1.002
 
-_FIRST_HABITS = Habit(ridge=12, linear_ridge=3, depth=3), Habit(40, 3000, 6)
-_LOG_STEPS, _MOST_HABIT = Habit(1.0, 2.0, 0.5), Habit(1e3, 1e6, 8)
+_FIRST_HABITS = Habit(ridge=12, linear_ridge=3, depth=3, breadth=0.2), Habit(24, 3000, 6, 0.7)
+_CLASSIFICATION_RIDGE = 0.1  # A factor on the held-out log loss, for the ridges.
+_LOG_STEPS, _MOST_HABIT = Habit(1.0, 2.0, 0.5, 0.7), Habit(1e3, 1e6, 8, 1.5)
+
+
+class _Round(NamedTuple):
+    error: float  # The mean loss on the held-out rows.
+    weights: Array  # Of the network on all rows.
+    left_out: Array
 
 
 class SparseProblem(Species):
@@ -39,7 +47,7 @@ class SparseProblem(Species):
     """
 
     dtype = np.dtype(np.float64)
-    n_pilots, n_averaged = 2, 2
+    n_pilots = n_averaged = least_island_size = 2
     idle_turns, margin, early_gain = 1, 1.0, 1.02
 
     def __init__(self, sample: Sample, genome: PlainGenome, most_units: int) -> None:
@@ -109,32 +117,33 @@ class SparseProblem(Species):
         rows, folds = self._rows, self.sample.folds[: self._n_held_out]
         owners = np.pad(folds, (0, len(rows.x) - len(folds)), constant_values=-1)
         weights = [rows.weights * (owners != fold) for fold in range(folds.max() + 2)]
+        loss = self.sample.objective.loss
         growths = [
-            Growth(rows._replace(weights=own), self._bumps, habit, self.most_units)
+            Growth(rows._replace(weights=own), loss, self._bumps, habit, self.most_units)
             for own in weights
         ]
         count = round(_UNITS_PER_ROUND * len(rows.x) ** 0.5)
         count = min(max(count, _LEAST_PER_ROUND), _MOST_PER_ROUND)
+        truth, factor = self.sample.first(len(folds)), 1 / rows.y.shape[1]
+        if loss.is_classification:
+            factor = _CLASSIFICATION_RIDGE
 
-        loss, losses, kept = 1.0, [], []
-        for turn in range(min(_MOST_ROUNDS, self.most_units // count) + 1):
-            solutions, residuals = zip(*(growth.solve(loss) for growth in growths), strict=True)
-            left_out = np.array(residuals)[folds, :, np.arange(len(folds))].astype(np.float64)
-            loss = self._loss(left_out)
-            if turn:  # Before the first there is no unit.
-                losses.append(loss * _LEAST_GAIN**turn)
-                kept.append((solutions[-1], left_out))
-                if np.argmin(losses) < len(losses) - _IDLE_ROUNDS or context.clock.expired():
-                    break
-            if (turn + 1) * count <= self.most_units:
-                for growth, own in zip(growths, residuals, strict=True):
-                    growth.grow(count, own, loss, context.rng)
+        def solved(error: float) -> _Round:
+            solutions = [growth.solve(factor * error) for growth in growths]
+            outputs = np.array([one.outputs for one in growths])[folds, np.arange(len(folds))]
+            error = float(loss.measure(outputs.astype(np.float64), truth).losses.sum())
+            return _Round(error, solutions[-1], truth.y - outputs)
 
-        solution, left_out = kept[np.argmin(losses)]
+        last, rounds = solved(1.0), []
+        for _ in range(min(_MOST_ROUNDS, self.most_units // count)):
+            for growth in growths:
+                growth.grow(count, factor * last.error, context.rng)
+            rounds.append(last := solved(last.error))
+            best = np.argmin([one.error * _LEAST_GAIN**k for k, one in enumerate(rounds)])
+            if best < len(rounds) - _IDLE_ROUNDS or context.clock.expired():
+                break
+
+        error, solution, left_out = rounds[best]
         network = growths[-1].network(solution)
         traits = np.concatenate((habit, network.linear, left_out), axis=None)
-        return Individual(network.units, self._loss(left_out), traits)
-
-    def _loss(self, left_out: Array) -> float:
-        squares = np.square(left_out).mean(axis=1)
-        return float(np.average(squares, weights=self._rows.weights[: len(squares)]))
+        return Individual(network.units, error, traits)

@@ -9,7 +9,7 @@ from rbfga.kernels import Array
 NEGLIGIBLE = 1e-7  # A smaller activation counts as 0, since denormal products are very slow.
 _WIDTHS_PER_GAP = 1.5  # The narrowest bump leaves a tenth of its height to the next value.
 _WIDTHS_PER_SWITCH = 2.5  # For an input of two values, it leaves next to nothing.
-_WIDTH_PER_INTERVAL = 0.7
+_WIDTH_PER_INTERVAL = 1.1
 _MOST_EDGES = 16
 _LEAST_GAP = 1e-9  # Closer values of a standardised input are one but for rounding.
 

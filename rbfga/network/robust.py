@@ -1,0 +1,72 @@
+"""Huber's loss, as the squared error of targets that pilot fits have pulled in.
+
+An M-estimate is the least-squares fit of its own clipped residuals (Huber, "Robust Statistics",
+section 7.8). So every method can minimise it, once the pilots have come close to that fit.
+"""
+
+import numpy as np
+from sklearn.neighbors import NearestNeighbors
+
+from rbfga.data.rows import ArrayRows, Batch
+from rbfga.evolution import StepContext
+from rbfga.evolution.clock import Clock
+from rbfga.kernels import Array
+
+from .algorithms.hybrid import HybridSearch
+from .losses import SquaredError
+from .objective import NetworkObjective
+
+_MOST_PILOTS, _TIME_SHARE = 4, 0.15  # Each gets that share of the time that is left.
+_SETTLED = 0.85  # A pilot whose threshold is above this share of the last one's is the last.
+_TAIL_SHARE, _FIRST_MARGIN = 0.1, 3  # The first pilot sees no target far beyond the usual range.
+_THRESHOLD = 3 * 1.4826  # In median misses: three standard deviations of normal noise.
+_LEAST_THRESHOLD = 0.02  # Of the usual range. A smaller miss is never wild.
+_GROSS = 2  # In thresholds. Beyond, a target's pull falls again, as in Hampel's estimate.
+_NEIGHBOURS, _MOST_REFERENCE_ROWS = 12, 4096
+
+
+def winsorized(rows: Batch, seed: int, clock: Clock) -> Batch:
+    """The rows with their wild targets pulled in, and less weight on those that are far off."""
+    y = rows.y.reshape(len(rows.y), -1)
+    low, high = np.quantile(y, [_TAIL_SHARE, 1 - _TAIL_SHARE], axis=0)
+    usual = np.where(high > low, high - low, np.inf)  # Otherwise nothing tells what is wild.
+    margin, last = _FIRST_MARGIN * usual, np.inf
+    tamed = rows._replace(y=y.clip(low - margin, high + margin))
+    for _ in range(_MOST_PILOTS):
+        predictions = _pilot_predictions(tamed, seed, Clock(_TIME_SHARE * clock.left()))
+        misses = np.abs(y - predictions)
+        overall = np.maximum(_THRESHOLD * np.median(misses, axis=0), _LEAST_THRESHOLD * usual)
+        thresholds = _local_thresholds(rows.x, misses, overall)
+        trust = np.minimum(1, _GROSS * thresholds / np.maximum(misses, 1e-300))
+        pulled = predictions + np.sign(y - predictions) * np.minimum(misses, thresholds) * trust
+        weights = rows.weights * np.maximum(np.square(trust).mean(axis=1), 1e-8)
+        tamed = Batch(rows.x, np.where(misses > thresholds, pulled, y), weights)
+        if np.all(overall >= _SETTLED * last) or np.array_equal(tamed.y, y) or clock.expired():
+            break
+        last = overall
+    return tamed._replace(y=tamed.y.reshape(rows.y.shape))
+
+
+def _pilot_predictions(rows: Batch, seed: int, clock: Clock) -> Array:
+    """By the hybrid's first generation. A row's own target is left out where that is known."""
+    objective = NetworkObjective(ArrayRows(*rows), SquaredError())
+    search = HybridSearch(objective, seed=seed)
+    state = search.start(None, StepContext(0, np.random.default_rng(seed), clock))
+    evidence = search.evidence([state])
+    predictions = objective.decode(evidence.network).predict(rows.x)
+    left_out = objective.outputs.invert(evidence.held_out.y - evidence.residuals)
+    predictions[search.sample.numbers[: len(left_out)]] = left_out
+    return predictions
+
+
+def _local_thresholds(x: Array, misses: Array, overall: Array) -> Array:
+    """A large miss among other large misses is not wild: the noise is larger there."""
+    thresholds = np.tile(overall, (len(x), 1))
+    if (suspects := (misses > overall).any(axis=1)).any():
+        some = slice(None, None, -(-len(x) // _MOST_REFERENCE_ROWS))
+        scales = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1)
+        finder = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, len(x[some])))
+        near = finder.fit(x[some] / scales).kneighbors(x[suspects] / scales, return_distance=False)
+        local = _THRESHOLD * np.median(misses[some][near], axis=1)
+        thresholds[suspects] = np.maximum(overall, local)
+    return thresholds

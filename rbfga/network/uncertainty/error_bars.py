@@ -1,0 +1,117 @@
+"""Standard deviations and intervals, calibrated on the misses of rows that were left out."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import stdtrit
+
+from rbfga.data.rows import Batch
+from rbfga.data.scaling import Scaling
+from rbfga.evolution.clock import Clock
+from rbfga.kernels import Array
+from rbfga.network.losses import PoissonDeviance
+from rbfga.network.model import Network
+from rbfga.network.objective import NetworkObjective
+
+from .posterior import Kernel, Posterior
+from .spread import fit_spread
+
+_LEAST_ROWS, _MOST_ROWS, _MOST_HELD_OUT = 64, 2048, 4096
+_SLOW_FLOPS = 1e10
+_MOST_MAIN_OUTPUTS = 32
+_LEAST_MISS = 1e-9  # Of a target's spread. Rounding alone can miss by so much.
+_LUCK = 1.0  # Over √rows, the share by which the search has lowered the held-out variance.
+
+# Intervals follow the held-out misses, and Student's t where too few of those lie beyond.
+_FREEDOM, _PRIOR_MISSES = 8, 3
+_COVERAGES = np.array([0, 0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99, 0.999])
+
+
+class Evidence(NamedTuple):
+    """What a search knows of its best network's errors, in its own units."""
+
+    network: Network
+    held_out: Batch
+    residuals: Array  # The targets less the outputs, each row's when it was left out.
+    rows: Batch  # In random order, and starting with those that were held out.
+    kernel: Kernel | None  # That of the best grouped network.
+
+
+@dataclass(frozen=True)
+class ErrorBars:
+    """A variance is a Gaussian process's, times a factor that the `spread` network gives."""
+
+    network: Network  # The one that was measured, in the user's units.
+    has_log_link: bool
+    inputs: Scaling  # Into the units of the search, which the parts below work in.
+    outputs: Scaling
+    posterior: Posterior
+    spread: Network
+    half_widths: Array  # In standard deviations: (coverages, outputs).
+
+    @classmethod
+    def fit(cls, objective: NetworkObjective, evidence: Evidence, clock: Clock) -> Self:
+        """With little time left, it looks at fewer rows."""
+        loss, data, n = objective.loss, objective.data, objective.data.rows.n_inputs
+        affordable = max(_LEAST_ROWS, int(min(clock.left() * _SLOW_FLOPS, 1e12) ** (1 / 3) / 2))
+        x, y, weights = (one[: min(4 * affordable, _MOST_HELD_OUT)] for one in evidence.held_out)
+        outputs = y - evidence.residuals[: len(y)]
+        squares = np.square(y - loss.expected(outputs)) + _LEAST_MISS**2
+        kernel = evidence.kernel or Kernel.wide(n, float(squares.mean()))
+        rows = Batch(*(column[: min(affordable, _MOST_ROWS)] for column in evidence.rows))
+        posterior = Posterior.of(kernel, rows)
+
+        own = posterior.left_out_variances()[: len(x)]
+        variances = np.append(own, posterior.variances(x[len(own) :]))
+        has_log_link = isinstance(loss, PoissonDeviance)
+        squares /= variances[:, None] * (loss.expected(outputs) if has_log_link else 1)
+        clues = _clues(x, variances, outputs)
+        spread, logs = fit_spread(Batch(clues, squares, weights / weights.mean()), len(clues.T) - n)
+
+        ratios = squares * np.exp(-logs) * (1 + _LUCK / data.rows.n_rows**0.5)
+        factors = np.average(ratios, axis=0, weights=weights)
+        spread.intercept[:] += np.log(factors)
+        widths = np.column_stack([_half_widths(one, weights) for one in (ratios / factors).T])
+        network, scalings = objective.decode(evidence.network), (data.inputs, objective.outputs)
+        # The copy is without the posterior's large factor, which may never be needed again.
+        return cls(network, has_log_link, *scalings, replace(posterior), spread, widths)
+
+    def deviations(self, x: Array, means: Array, novelty: Array) -> Array:
+        """Of the targets about these `means`, which may be those of another network."""
+        outputs = self.network.predict(x)
+        scaled = self.inputs.apply(x).clip(-1e30, 1e30)
+        base = self.posterior.variances(scaled)
+        clues = _clues(scaled, base, self.outputs.apply(outputs))
+        variances = base[:, None] * np.exp(self.spread.predict(clues))
+        scales = self.outputs.scale
+        if self.has_log_link:
+            outputs, scales = np.exp(outputs), np.exp(self.outputs.offset)
+            variances *= outputs / scales
+        # Outside the domain, no held-out row vouches for the factor.
+        variances += np.square(np.maximum(novelty - 1, 0))[:, None]
+        return np.asarray(np.hypot(np.sqrt(variances) * scales, means - outputs))
+
+    def half_width(self, coverage: float) -> Array:
+        """For each output, in standard deviations."""
+        known, wanted = _student(_COVERAGES), _student(coverage)
+        widths = [np.interp(wanted, known, one) for one in self.half_widths.T]
+        return np.asarray(np.multiply(widths, max(1, wanted / known[-1])))
+
+
+def _clues(x: Array, variances: Array, outputs: Array) -> Array:
+    """The inputs of the spread network."""
+    return np.column_stack((np.log(variances), outputs[:, :_MOST_MAIN_OUTPUTS], x))
+
+
+def _student(coverage: Array | float) -> Array:
+    return np.asarray(stdtrit(_FREEDOM, (1 + coverage) / 2) * (1 - 2 / _FREEDOM) ** 0.5)
+
+
+def _half_widths(ratios: Array, weights: Array) -> Array:
+    count = weights.sum() ** 2 / np.square(weights).sum()
+    levels = np.minimum(_COVERAGES * (count + 1) / count, 1)
+    seen = np.sqrt(np.quantile(ratios, levels, weights=weights, method="inverted_cdf"))
+    beyond = count * np.minimum(_COVERAGES, 1 - _COVERAGES)
+    trust = beyond / (beyond + _PRIOR_MISSES)
+    return np.maximum.accumulate(trust * seen + (1 - trust) * _student(_COVERAGES))
