@@ -26,7 +26,7 @@ from rbfga.network.losses import Loss
 from rbfga.network.model import Network
 from rbfga.network.norms import NORMS
 from rbfga.network.objective import NetworkObjective, Solution
-from rbfga.network.robust import winsorized
+from rbfga.network.robust import reweighted
 from rbfga.network.uncertainty import Domain, ErrorBars
 
 from . import version_1
@@ -232,7 +232,7 @@ class NetworkModel(BaseModel):
         origin = search.origin(*rows)
         given = ArrayRows(*rows)
         objective = NetworkObjective(
-            ArrayRows(*winsorized(rows, origin.seed, search.clock)) if loss.is_robust else given,
+            ArrayRows(*reweighted(rows, origin.seed, search.clock)) if loss.is_robust else given,
             loss,
             standardize=self.standardize,
             dtype=usual_dtype if self.dtype is None else self.dtype,

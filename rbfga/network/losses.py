@@ -30,7 +30,7 @@ class Loss(ABC):
     code: int  # The kernels' name for it.
     is_quadratic: bool  # Whether least squares on the targets minimises it.
     is_classification = False  # Whether the targets are one-hot classes.
-    is_robust = False  # Whether wild targets are pulled in before training.
+    is_robust = False  # Whether rows with wild targets lose weight before training.
 
     @abstractmethod
     def target_scaling(self, rows: Rows) -> Scaling:
@@ -88,7 +88,7 @@ class SquaredError(Loss):
 
 
 class HuberLoss(SquaredError):
-    """The squared error, once `robust.winsorized` has dealt with the targets."""
+    """The squared error, on the rows that `robust.reweighted` gives."""
 
     is_robust = True
 

@@ -1,7 +1,7 @@
-"""Huber's loss, as the squared error of targets that pilot fits have pulled in.
+"""Huber's loss, by iteratively reweighted least squares.
 
-An M-estimate is the least-squares fit of its own clipped residuals (Huber, "Robust Statistics",
-section 7.8). So every method can minimise it, once the pilots have come close to that fit.
+Pilot fits find the weights under which the squared error has the same minimum. So every method can
+use this loss, with nothing to change but its rows.
 """
 
 import numpy as np
@@ -25,8 +25,8 @@ _GROSS = 2  # In thresholds. Beyond, a target's pull falls again, as in Hampel's
 _NEIGHBOURS, _MOST_REFERENCE_ROWS = 12, 4096
 
 
-def winsorized(rows: Batch, seed: int, clock: Clock) -> Batch:
-    """The rows with their wild targets pulled in, and less weight on those that are far off."""
+def reweighted(rows: Batch, seed: int, clock: Clock) -> Batch:
+    """The rows, with less weight on wild targets."""
     y = rows.y.reshape(len(rows.y), -1)
     low, high = np.quantile(y, [_TAIL_SHARE, 1 - _TAIL_SHARE], axis=0)
     usual = np.where(high > low, high - low, np.inf)  # Otherwise nothing tells what is wild.
@@ -37,14 +37,21 @@ def winsorized(rows: Batch, seed: int, clock: Clock) -> Batch:
         misses = np.abs(y - predictions)
         overall = np.maximum(_THRESHOLD * np.median(misses, axis=0), _LEAST_THRESHOLD * usual)
         thresholds = _local_thresholds(rows.x, misses, overall)
-        trust = np.minimum(1, _GROSS * thresholds / np.maximum(misses, 1e-300))
-        pulled = predictions + np.sign(y - predictions) * np.minimum(misses, thresholds) * trust
-        weights = rows.weights * np.maximum(np.square(trust).mean(axis=1), 1e-8)
-        tamed = Batch(rows.x, np.where(misses > thresholds, pulled, y), weights)
-        if np.all(overall >= _SETTLED * last) or np.array_equal(tamed.y, y) or clock.expired():
+        tamed = _weighed(rows._replace(y=y), predictions, thresholds)
+        if np.all(overall >= _SETTLED * last) or np.all(misses <= thresholds) or clock.expired():
             break
         last = overall
     return tamed._replace(y=tamed.y.reshape(rows.y.shape))
+
+
+def _weighed(rows: Batch, predictions: Array, thresholds: Array) -> Batch:
+    """A row has one weight, so a wild target beside good ones is moved towards its prediction."""
+    residuals = rows.y - predictions
+    ratios = np.maximum(np.abs(residuals) / thresholds, 1)
+    trust = np.maximum(1 / ratios / np.square(np.maximum(ratios / _GROSS, 1)), 1e-100)
+    shared = trust.mean(axis=1, keepdims=True)
+    y = np.where(trust < shared, predictions + residuals * trust / shared, rows.y)
+    return Batch(rows.x, y, rows.weights * shared[:, 0])
 
 
 def _pilot_predictions(rows: Batch, seed: int, clock: Clock) -> Array:

@@ -9,9 +9,9 @@ from rbfga.data.rows import Rows
 from rbfga.kernels import Array
 
 _MOST_ROWS, _MOST_CORRELATED_INPUTS = 4096, 256
-# These flag about one row in a thousand of real tables, and more only where rows are very few.
-_RANGE_MARGIN, _TAIL_MARGIN, _TAIL_SHARE, _FEW_ROWS = 0.5, 3, 0.05, 10
-_DISTANCE_MARGIN, _DISTANCE_QUANTILE = 1.6, 0.998
+# These flag about one new row in a thousand of real tables.
+_RANGE_MARGIN, _TAIL_MARGIN, _TAIL_SHARE, _FEW_ROWS = 0.5, 3, 0.05, 20
+_DISTANCE_MARGIN, _DISTANCE_QUANTILE = 2, 0.998
 _BLUR = 0.02  # Of each input's range. Exact relations between inputs count as this loose.
 _ROUNDING = 1e-6
 

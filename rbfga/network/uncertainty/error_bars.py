@@ -21,7 +21,10 @@ _LEAST_ROWS, _MOST_ROWS, _MOST_HELD_OUT = 64, 2048, 4096
 _SLOW_FLOPS = 1e10
 _MOST_MAIN_OUTPUTS = 32
 _LEAST_MISS = 1e-9  # Of a target's spread. Rounding alone can miss by so much.
-_LUCK = 1.0  # Over √rows, the share by which the search has lowered the held-out variance.
+_FLOOR_FACTORS = 0, 0.01, 0.1, 0.3, 1, 3, 30
+# The search has seen the held-out rows, so their variance is too low by 1 / √rows, and by this many
+# rows' worth. Tuned on validation rows of tables, and on test functions.
+_LUCKY_ROWS = 15
 
 # Intervals follow the held-out misses, and Student's t where too few of those lie beyond.
 _FREEDOM, _PRIOR_MISSES = 8, 3
@@ -47,6 +50,7 @@ class ErrorBars:
     inputs: Scaling  # Into the units of the search, which the parts below work in.
     outputs: Scaling
     posterior: Posterior
+    floor: float  # Of its variances.
     spread: Network
     half_widths: Array  # In standard deviations: (coverages, outputs).
 
@@ -65,23 +69,29 @@ class ErrorBars:
         own = posterior.left_out_variances()[: len(x)]
         variances = np.append(own, posterior.variances(x[len(own) :]))
         has_log_link = isinstance(loss, PoissonDeviance)
-        squares /= variances[:, None] * (loss.expected(outputs) if has_log_link else 1)
+        fitted = np.square(y - loss.expected(evidence.network.predict(x)))
+        share = (weights @ fitted / (weights @ squares)).mean()
+        squares /= loss.expected(outputs) if has_log_link else 1
+        floor = _floor(variances, squares, weights, share)
+        variances += floor
+        squares /= variances[:, None]
         clues = _clues(x, variances, outputs)
         spread, logs = fit_spread(Batch(clues, squares, weights / weights.mean()), len(clues.T) - n)
 
-        ratios = squares * np.exp(-logs) * (1 + _LUCK / data.rows.n_rows**0.5)
+        luck = 1 + data.rows.n_rows**-0.5 + _LUCKY_ROWS / data.rows.n_rows
+        ratios = squares * np.exp(-logs) * luck
         factors = np.average(ratios, axis=0, weights=weights)
         spread.intercept[:] += np.log(factors)
         widths = np.column_stack([_half_widths(one, weights) for one in (ratios / factors).T])
         network, scalings = objective.decode(evidence.network), (data.inputs, objective.outputs)
         # The copy is without the posterior's large factor, which may never be needed again.
-        return cls(network, has_log_link, *scalings, replace(posterior), spread, widths)
+        return cls(network, has_log_link, *scalings, replace(posterior), floor, spread, widths)
 
     def deviations(self, x: Array, means: Array, novelty: Array) -> Array:
         """Of the targets about these `means`, which may be those of another network."""
         outputs = self.network.predict(x)
         scaled = self.inputs.apply(x).clip(-1e30, 1e30)
-        base = self.posterior.variances(scaled)
+        base = self.posterior.variances(scaled) + self.floor
         clues = _clues(scaled, base, self.outputs.apply(outputs))
         variances = base[:, None] * np.exp(self.spread.predict(clues))
         scales = self.outputs.scale
@@ -97,6 +107,21 @@ class ErrorBars:
         known, wanted = _student(_COVERAGES), _student(coverage)
         widths = [np.interp(wanted, known, one) for one in self.half_widths.T]
         return np.asarray(np.multiply(widths, max(1, wanted / known[-1])))
+
+
+def _floor(variances: Array, squares: Array, weights: Array, share: float) -> float:
+    """What to add to the variances, where the network does not follow its rows as closely.
+
+    It is at least the `share` of the error that remains on rows that the network has seen.
+    """
+
+    def cost(floor: float) -> float:
+        totals = (variances + floor)[:, None]
+        scales = np.average(squares / totals, axis=0, weights=weights)
+        return float(np.average(np.log(totals * scales).mean(axis=1), weights=weights))
+
+    factors = share + np.array(_FLOOR_FACTORS)
+    return float(min(factors * np.median(variances), key=cost))
 
 
 def _clues(x: Array, variances: Array, outputs: Array) -> Array:

@@ -16,10 +16,10 @@ from rbfga.network.design import from_shapes
 from rbfga.network.model import Network
 
 # These were tuned on validation rows of the benchmark tables.
-_FREEDOM = 6.0
+_FREEDOM = 20.0
 _STEPS = 12
-_MAIN_RIDGES, _OTHER_RIDGES = (6.0, 60.0), (40.0, 400.0, 4e4)
-_MAIN_LEVELS, _OTHER_LEVELS, _MOST_OTHER_INPUTS = 2, 1, 64
+_MAIN_RIDGES, _OTHER_RIDGES = (12.0, 120.0), (40.0, 400.0, 4e4)
+_LEVELS, _MOST_FINE_INPUTS, _MOST_OTHER_INPUTS = 2, 16, 64
 _LEAST_SQUARE = 1e-3  # Of a row's variance. Exact hits would otherwise drive it to 0.
 
 
@@ -28,10 +28,10 @@ def fit_spread(rows: Batch, n_main: int) -> tuple[Network, Array]:
 
     The targets are squared misses. The first `n_main` inputs are expected to matter most.
     """
-    n, main = rows.x.shape[1], Bumps.of(rows.x[:, :n_main], _MAIN_LEVELS)
+    n, main = rows.x.shape[1], Bumps.of(rows.x[:, :n_main], _LEVELS)
     bumps, n_others = main, 0
     if n - n_main <= _MOST_OTHER_INPUTS:
-        others = Bumps.of(rows.x[:, n_main:], _OTHER_LEVELS)
+        others = Bumps.of(rows.x[:, n_main:], _LEVELS if n - n_main <= _MOST_FINE_INPUTS else 1)
         others, n_others = others._replace(inputs=others.inputs + n_main), len(others.inputs)
         bumps = Bumps(*map(np.concatenate, zip(main, others, strict=True)))
     design = np.column_stack((bumps.values.T, np.ones(len(rows.x))))
