@@ -89,7 +89,9 @@ def poisson():
         X, logs = make_friedman1(n_rows + 3000, random_state=0)
         means = usual_count * np.exp((logs - logs.mean()) / logs.std())
         counts = np.random.default_rng(0).poisson(means)
-        X, X_test, y, _, _, truth = train_test_split(X, counts, means, train_size=n_rows, shuffle=False)
+        X, X_test, y, _, _, truth = train_test_split(
+            X, counts, means, train_size=n_rows, shuffle=False
+        )
         boosting = HistGradientBoostingRegressor(loss="poisson")
         models = ours(loss="poisson"), boosting, scaled(PoissonRegressor(alpha=1e-3))
         fits = [model.fit(X, y).predict(X_test) for model in models]

@@ -44,6 +44,11 @@ _LEAST_HELD_OUT = 2
 @click.option("--norm", type=click.Choice(["auto", "euclidean", "diagonal", "full"]))
 @click.option("--method", type=click.Choice(["hybrid", "genetic", "three_step", "gradient"]))
 @click.option(
+    "--loss",
+    type=click.Choice(["squared_error", "huber", "poisson"]),
+    help="For numbers: huber withstands wild targets, and poisson suits counts.",
+)
+@click.option(
     "--effects", type=options.OUTPUT, help="Draw each important column's effect in this picture."
 )
 @options.columns
@@ -78,7 +83,10 @@ def fit(
     reading = {name: settings.pop(name) for name in options.READING}
     table = read_table(data, as_text=[*targets, *categorical], **reading)
     with blaming(data):
+        task = task or (settings["loss"] and "regression")
         dataset = Dataset.of(table, targets, task, ignore, categorical)
+    if settings["loss"] and dataset.task != "regression":
+        raise click.UsageError("--loss is for regression only")
     training, held_out = dataset.split(holdout, abs(settings["random_state"]))
     is_scored = len(held_out) >= _LEAST_HELD_OUT
     if is_scored and settings["max_time"]:

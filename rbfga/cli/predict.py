@@ -8,13 +8,18 @@ import click
 from . import options
 from .output import announce_compiling, check_outputs, note, report, write_table
 
-_FAR = 1e-4  # An activation below this lies over three widths from the centre.
-
 
 @click.command()
 @click.argument("model_file", metavar="MODEL", type=options.INPUT)
 @click.argument("data", type=options.INPUT)
 @click.option("--probabilities", "--proba", is_flag=True, help="Add each class's probability.")
+@click.option(
+    "--interval",
+    "coverage",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="SHARE",
+    help="Add the bounds that should hold this share of the targets, such as 0.9.",
+)
 @click.option("--output", "-o", type=options.OUTPUT, help="[default: standard output]")
 @options.reading
 @options.as_json
@@ -22,11 +27,13 @@ def predict(
     model_file: Path,
     data: Path,
     probabilities: bool,
+    coverage: float | None,
     output: Path | None,
     as_json: bool,
     **reading: Any,
 ) -> None:
     """Print a model's prediction for each row of a table, as CSV."""
+    import numpy as np
     import pandas as pd
 
     from rbfga.estimators.loading import load
@@ -38,6 +45,10 @@ def predict(
     model = load(model_file)
     if probabilities and not hasattr(model, "classes_"):
         raise ValueError(f"{model_file} is not a classifier, so it has no probabilities")
+    if coverage is not None and not hasattr(model, "predict_interval"):
+        raise ValueError(f"{model_file} is not a regressor, so it has no intervals")
+    if coverage is not None:
+        model._checked_error_bars()
     table = _read_for(model, data, reading)
 
     with announce_compiling(), blaming(data):
@@ -47,15 +58,36 @@ def predict(
             labels = [f"p({label})" for label in model.classes_]
             chances = pd.DataFrame(model.predict_proba(table), columns=labels)
             frame = pd.concat([frame, chances], axis=1)
-        if hasattr(model, "network_") and (
-            n_far := (model.strongest_activation(table) < _FAR).sum()
-        ):
-            note(f"{n_far} of {len(frame)} rows lie far from every unit")
+        if coverage is not None:
+            bounds = np.dstack(
+                [one.reshape(len(frame), -1) for one in model.predict_interval(table, coverage)]
+            )
+            labels = [f"{name} ({side})" for name in frame for side in ("low", "high")]
+            frame = pd.concat(
+                [frame, pd.DataFrame(bounds.reshape(len(frame), -1), columns=labels)], axis=1
+            )
+        if getattr(model, "_domain", None) is not None:
+            _note_extrapolation(model, table)
     frame = table.aligned(frame)
     if as_json:
         report([], frame.astype(object).where(frame.notna(), None).to_dict("records"), as_json)
     else:
         write_table(frame, output)
+
+
+def _note_extrapolation(model: Any, table: Any) -> None:
+    rows = model._inputs(table)
+    if not (is_far := model._domain.novelty(rows) > 1).any():
+        return
+    row = rows[first := is_far.argmax()]
+    excesses, cause = model._domain.excesses(row), "its values never went together"
+    if excesses[j := excesses.argmax()] > 1:
+        low, high = model._domain.ranges[:, j]
+        cause = f"{model.input_names_[j]!r} is {row[j]:.6g}, and was {low:.6g} to {high:.6g}"
+    note(
+        f"{is_far.sum()} of {len(is_far)} rows are unlike the training rows, so their predictions "
+        f"are guesses; first row {table.frame.index[first]}: {cause}"
+    )
 
 
 def _read_for(model: Any, path: Path, reading: dict[str, Any]) -> Any:

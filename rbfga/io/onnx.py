@@ -81,7 +81,8 @@ def _network(graph: _Graph, model: Any) -> list[Any]:
         gaps = node("Mul", gaps, network.factors[:, None, :])
     activations = node("Exp", node("Mul", graph.squared_lengths(gaps), -1 / network.widths**2))
     linear = node("Add", node("MatMul", "X", network.linear_coef), network.intercept)
-    node("Add", node("MatMul", activations, network.weights), linear, name="outputs")
+    sums = node("Add", node("MatMul", activations, network.weights), linear)
+    node("Exp" if getattr(model, "link_", None) == "log" else "Identity", sums, name="outputs")
     if not hasattr(model, "classes_"):
         return [graph.describe("outputs", float, network.n_outputs)]
 

@@ -16,13 +16,13 @@ from .algorithms.hybrid import HybridSearch
 from .losses import SquaredError
 from .objective import NetworkObjective
 
-_MOST_PILOTS, _TIME_SHARE = 4, 0.15  # Each gets that share of the time that is left.
+_MOST_PILOTS, _TIME_SHARE = 6, 0.15  # Each gets that share of the time that is left.
 _SETTLED = 0.85  # A pilot whose threshold is above this share of the last one's is the last.
 _TAIL_SHARE, _FIRST_MARGIN = 0.1, 3  # The first pilot sees no target far beyond the usual range.
 _THRESHOLD = 3 * 1.4826  # In median misses: three standard deviations of normal noise.
 _LEAST_THRESHOLD = 0.02  # Of the usual range. A smaller miss is never wild.
 _GROSS = 2  # In thresholds. Beyond, a target's pull falls again, as in Hampel's estimate.
-_NEIGHBOURS, _MOST_REFERENCE_ROWS = 12, 4096
+_NEIGHBOURS, _MOST_REFERENCE_ROWS, _MOST_LOCAL_FACTOR = 12, 4096, 3
 
 
 def reweighted(rows: Batch, seed: int, clock: Clock) -> Batch:
@@ -75,5 +75,5 @@ def _local_thresholds(x: Array, misses: Array, overall: Array) -> Array:
         finder = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, len(x[some])))
         near = finder.fit(x[some] / scales).kneighbors(x[suspects] / scales, return_distance=False)
         local = _THRESHOLD * np.median(misses[some][near], axis=1)
-        thresholds[suspects] = np.maximum(overall, local)
+        thresholds[suspects] = local.clip(overall, _MOST_LOCAL_FACTOR * overall)
     return thresholds

@@ -3,17 +3,17 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from rbfga.estimators.encoding.categories import CategoryColumn
 from rbfga.estimators.encoding.dates import YEAR_DAYS, DateColumn
 from rbfga.estimators.encoding.encoder import Column
 from rbfga.kernels import Array
 
-from .figures import literal, new_figure
+from .figures import BAND_COVERAGE, BAND_NAME, has_bands, literal, new_figure
 
 _MOST_PANELS, _LEAST_IMPORTANCE = 9, 0.01
 _MOST_ROWS, _MOST_WORDS, _MOST_NAMED_CURVES = 100, 15, 10
+_MOST_BAND_ROWS = 16
 _NUMBER_STEPS, _DATE_STEPS = 60, 400
 
 
@@ -21,7 +21,8 @@ def effects(model: Any, X: Any) -> Any:
     """Draw the effect of each important column: the mean prediction as that column alone varies.
 
     This is the partial dependence. Where columns are strongly correlated, it asks the model about
-    rows unlike any that it saw.
+    rows unlike any that it saw. If the model has error bars, a band shows how far its 90 %
+    intervals usually reach.
 
     Parameters
     ----------
@@ -49,8 +50,11 @@ def effects(model: Any, X: Any) -> Any:
             ax.set_xticks(range(len(values)), values, rotation=45, horizontalalignment="right")
         else:
             ax.plot(values, means)
+        if has_bands(model):
+            _draw_bands(model, sample, is_own, values, inputs, means, ax)
         ax.set_title(f"{literal(column.name)}: {shares[column.position]:.0%} of the importance")
-        ax.set_ylabel("mean probability" if hasattr(model, "classes_") else "mean prediction")
+        label = "mean probability" if hasattr(model, "classes_") else "mean prediction"
+        ax.set_ylabel(f"{label}, with {BAND_NAME}" if has_bands(model) else label)
     names = getattr(model, "classes_", getattr(model, "target_names_", ()))
     if 1 < len(names) <= _MOST_NAMED_CURVES:
         axes[0].legend(axes[0].lines, map(literal, names))
@@ -77,8 +81,24 @@ def _mean_predictions(model: Any, sample: Array, is_own: Array, inputs: Array) -
     means, rows = [], sample.astype(np.float64)
     for own in inputs:
         rows[:, is_own] = own
-        outputs = model.network_.predict(rows)
-        means.append(
-            (softmax(outputs, axis=1) if hasattr(model, "classes_") else outputs).mean(axis=0)
-        )
+        means.append(model._expected(model.network_.predict(rows)).mean(axis=0))
     return np.array(means)
+
+
+def _draw_bands(
+    model: Any, sample: Array, is_own: Array, values: Any, inputs: Array, means: Array, ax: Any
+) -> None:
+    """Around each curve, the mean reach of some rows' intervals."""
+    rows = sample[:_MOST_BAND_ROWS].astype(np.float64)[None].repeat(len(inputs), axis=0)
+    rows[:, :, is_own] = inputs[:, None]
+    flat, shape = rows.reshape(-1, rows.shape[2]), (*rows.shape[:2], -1)
+    centres = model._expected(model.network_.predict(flat))
+    low, high = (
+        means + (one - centres).reshape(shape).mean(axis=1)
+        for one in model._interval(flat, BAND_COVERAGE)
+    )
+    for line, *bounds in zip(ax.lines, low.T, high.T, strict=True):
+        if isinstance(values, list):
+            ax.vlines(range(len(values)), *bounds, color=line.get_color(), alpha=0.4)
+        else:
+            ax.fill_between(values, *bounds, color=line.get_color(), alpha=0.15, linewidth=0)

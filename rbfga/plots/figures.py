@@ -7,6 +7,7 @@ from rbfga._utils.extras import require
 from rbfga._utils.files import PathLike, atomic_write
 
 _FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
+BAND_COVERAGE, BAND_NAME = 0.9, "90 % interval"
 
 
 def new_figure(n_panels: int = 1) -> tuple[Any, list[Any]]:
@@ -38,6 +39,10 @@ def save(figure: Any, path: PathLike) -> None:
     """
     with atomic_write(path) as file:
         figure.savefig(file, format=check_destination(path), dpi=110)
+
+
+def has_bands(model: Any) -> bool:
+    return getattr(model, "_error_bars", None) is not None
 
 
 def literal(text: object) -> str:

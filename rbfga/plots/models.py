@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from rbfga.kernels import Array
 
-from .figures import literal, new_figure
+from .figures import BAND_COVERAGE, BAND_NAME, has_bands, literal, new_figure
 
 _MOST_POINTS = 5000
-_MOST_ELLIPSES = 40
+_MOST_ELLIPSES, _MOST_BARS = 40, 200
 _GRID = 400
 
 
@@ -99,7 +99,7 @@ def cells(model: Any, X: Any, inputs: Sequence[int] = (0, 1), ax: Any = None) ->
 
 
 def predictions(model: Any, X: Any, y: ArrayLike, ax: Any = None) -> Any:
-    """Draw predicted against actual targets, or for classes a confusion matrix.
+    """Draw predicted against actual targets, with any intervals, or a confusion matrix.
 
     Parameters
     ----------
@@ -130,6 +130,11 @@ def predictions(model: Any, X: Any, y: ArrayLike, ax: Any = None) -> Any:
     else:
         some = _some(len(actual))
         ax.plot(actual[some], predicted[some], ".", markersize=4, alpha=0.6)
+        if has_bands(model):
+            few = some[:_MOST_BARS]
+            bounds = model._interval(model._inputs(X)[few], BAND_COVERAGE)
+            ax.vlines(actual[few].ravel(), *map(np.ravel, bounds), alpha=0.15, label=BAND_NAME)
+            ax.legend(loc="upper left")
         ax.axline((actual.mean(), actual.mean()), slope=1, color="0.3", linewidth=0.8)
         ax.set(xlabel="actual", ylabel="predicted")
     ax.set_title("Predicted against actual")
@@ -160,7 +165,13 @@ def _curve(model: Any, rows: Array, y: Array | None, ax: Any) -> Any:
     grid = np.linspace(rows.min(), rows.max(), _GRID)[:, None]
     if y is not None and not hasattr(model, "classes_"):
         ax.plot(rows[:, 0], y, ".", color="0.6", markersize=4)
-    ax.plot(grid, model.network_.predict(grid))
+    outputs = model.network_.predict(grid)
+    lines = ax.plot(grid, outputs if hasattr(model, "classes_") else model._expected(outputs))
+    if has_bands(model):
+        low, high = model._interval(grid, BAND_COVERAGE)
+        for line, *bounds in zip(lines, low.T, high.T, strict=True):
+            band = ax.fill_between(grid[:, 0], *bounds, color=line.get_color(), alpha=0.2)
+        ax.legend([band], [BAND_NAME])
     ax.set(
         xlim=ax.get_xlim(), xlabel=literal(model.input_names_[0]), title=f"{model.n_units_} units"
     )

@@ -80,6 +80,8 @@ _SOFTMAX = """
     for (int s = 0; s < RBFGA_OUTPUTS; s++) sum += y[s] = exp(y[s] - greatest);
     for (int s = 0; s < RBFGA_OUTPUTS; s++) y[s] /= sum;"""
 
+_LINKS = {"identity": "", "log": "\n    for (int s = 0; s < RBFGA_OUTPUTS; s++) y[s] = exp(y[s]);"}
+
 _CODEBOOK = """\
     double least = INFINITY;
     y[0] = NAN;
@@ -134,7 +136,8 @@ def _network(model: Any) -> list[str]:
     for name in ("centers", "factors", "widths", "weights", "linear_coef", "intercept"):
         if (values := getattr(network, name)).size:
             parts.append(table(name, values))
-    body = _NETWORK.format(form=_FORMS[network.norm]) + (_SOFTMAX if is_classifier else "")
+    body = _NETWORK.format(form=_FORMS[network.norm])
+    body += _SOFTMAX if is_classifier else _LINKS[model.link_]
     return [*parts, _PREDICT.format(body=body)]
 
 
