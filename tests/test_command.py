@@ -66,7 +66,7 @@ def test_regression_from_fit_to_predict(run, frame):
     )
     status, out, err = run("predict", "m", "new.csv")
     assert table(out).to_dict("list") == {"y": pytest.approx(rbfga.load("m").predict(frame))}
-    assert "1 of 200 rows lie far" in err
+    assert "1 of 200 rows are unlike" in err
     assert json.loads(run("show", "m", "--json")[1])["inputs"] == [
         "x",
         "z",

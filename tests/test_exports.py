@@ -53,6 +53,17 @@ def test_c_runs_the_same_network(kind, n_outputs, norm, tmp_path):
 
 
 @needs_compiler
+@pytest.mark.parametrize("norm", NORMS)
+def test_exports_apply_the_log_link(norm, tmp_path):
+    X, y = data_for(RBFRegressor)
+    model = quick(RBFRegressor, "gradient", norm=norm, loss="poisson").fit(X, 50 * np.exp(y))
+    export_onnx(model, tmp_path / "m.onnx")
+    in_onnx = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"X": X})[0]
+    for outputs in (in_onnx, in_c(model, X, 1, tmp_path)[0]):
+        np.testing.assert_allclose(outputs[:, 0], model.predict(X), rtol=1e-9)
+
+
+@needs_compiler
 def test_exports_follow_the_large_weights_of_an_exact_fit(rng, tmp_path):
     X = rng.uniform(-1, 1, (300, 3))
     y = np.column_stack((X[:, 0] ** 4 + X[:, 1] * X[:, 2], X[:, 1] ** 2))

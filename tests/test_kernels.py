@@ -14,7 +14,7 @@ from rbfga.kernels import adam, gradient, simd
 from rbfga.kernels.centroids import add_deviations
 from rbfga.kernels.deduplication import count_distinct
 from rbfga.kernels.kohonen import pull_winners
-from rbfga.kernels.losses import CROSS_ENTROPY, SQUARED_ERROR
+from rbfga.kernels.losses import CROSS_ENTROPY, POISSON, SQUARED_ERROR
 from rbfga.kernels.nearest import distances, nearest
 from rbfga.kernels.tiles import all_finite, column_ranges, tile_rows, untile
 from rbfga.kernels.ward import merge_cheapest
@@ -106,11 +106,12 @@ def loss_and_slopes(norm, parameters, tiles, loss):
 
 
 @pytest.mark.parametrize("norm", NORMS)
-@pytest.mark.parametrize("loss", [SQUARED_ERROR, CROSS_ENTROPY])
+@pytest.mark.parametrize("loss", [SQUARED_ERROR, CROSS_ENTROPY, POISSON])
 @pytest.mark.parametrize(("n", "h"), [(1, 2), (3, 35), (4, 3)])
 def test_gradients_match_finite_differences(rng, norm, loss, n, h):
     network = reference.random_network(rng, h, n, 3, norm)
-    start = to_shapes(network), coefficients(network)
+    # Large outputs would take exponentials beyond what finite differences can check.
+    start = to_shapes(network), coefficients(network) * (0.1 if loss == POISSON else 1)
     X, y, weights = rng.normal(size=(75, n)), np.eye(3)[rng.integers(3, size=75)], rng.random(75)
 
     def expected(shapes, output_weights):
@@ -119,6 +120,7 @@ def test_gradients_match_finite_differences(rng, norm, loss, n, h):
         )
         outputs = np.column_stack((answers, X, np.ones(75))) @ output_weights
         losses = {SQUARED_ERROR: (outputs - y) ** 2, CROSS_ENTROPY: -y * log_softmax(outputs, 1)}
+        losses[POISSON] = 2 * (np.exp(outputs) - y * outputs)
         return np.average(losses[loss].sum(axis=1), weights=weights)
 
     value, on_shapes, on_weights = loss_and_slopes(

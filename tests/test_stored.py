@@ -124,6 +124,13 @@ def test_models_of_format_2_answer_the_same(name):
     np.testing.assert_allclose(answers(model, training_table()[:5]), expected, rtol=1e-9)
 
 
+def test_a_model_of_format_3_keeps_its_link_bars_and_domain():
+    expected = json.loads((STORED / "v3-answers.json").read_text())["regressor"]
+    model, rows = rbfga.load(STORED / "v3-regressor.rbfga"), [[3, 4], [2.5, 9], [99, 0]]
+    np.testing.assert_allclose([model.predict(rows), *model.predict_interval(rows)], expected, 1e-6)
+    assert model.extrapolates(rows)[[0, 2]].tolist() == [False, True]
+
+
 @pytest.mark.parametrize("name", ["v2-hybrid", "v2-genetic", "v2-gradient", "v3-hybrid"])
 def test_checkpoints_of_later_formats_resume(name, tmp_path):
     version, method = name.split("-")

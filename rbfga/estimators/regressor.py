@@ -209,7 +209,7 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
             raise ValueError(f"coverage must lie between 0 and 1, not at {coverage}")
         means, deviations = self._means_and_deviations(rows)
         reach = self._checked_error_bars().half_width(coverage) * deviations
-        return np.maximum(means - reach, 0 if self.link_ == "log" else -np.inf), means + reach
+        return np.fmax(means - reach, 0 if self.link_ == "log" else -np.inf), means + reach
 
     def _stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
         fitted, arrays = super()._stored()

@@ -12,6 +12,7 @@ _MOST_ROWS, _MOST_CORRELATED_INPUTS = 4096, 256
 # These flag about one new row in a thousand of real tables.
 _RANGE_MARGIN, _TAIL_MARGIN, _TAIL_SHARE, _FEW_ROWS = 0.5, 3, 0.05, 20
 _DISTANCE_MARGIN, _DISTANCE_QUANTILE = 2, 0.998
+_CLIPPED_SHARE = 0.01
 _BLUR = 0.02  # Of each input's range. Exact relations between inputs count as this loose.
 _ROUNDING = 1e-6
 
@@ -21,6 +22,7 @@ class Domain(NamedTuple):
 
     ranges: Array  # The least and the greatest value of each input, (2, inputs).
     margins: Array  # How far beyond those a value is still usual.
+    core: Array  # The ellipsoid sees values clipped to this box, or long tails would inflate it.
     centre: Array
     axes: Array  # They take the ellipsoid to the unit ball: (inputs, inputs or 0).
 
@@ -31,10 +33,14 @@ class Domain(NamedTuple):
         tails = np.abs(ranges - np.quantile(x, [_TAIL_SHARE, 1 - _TAIL_SHARE], axis=0))
         doubt = 1 + _FEW_ROWS / len(x)
         margins = doubt * np.maximum(_RANGE_MARGIN * spans, _TAIL_MARGIN * tails)
+        core = np.quantile(x, [_CLIPPED_SHARE, 1 - _CLIPPED_SHARE], axis=0, method="nearest")
+        is_switch = ((x == ranges[0]) | (x == ranges[1])).all(axis=0)
+        core[1, is_switch] = core[0, is_switch]  # Nor does it see categories, which may be rare.
+        x = x.clip(*core)
         centre, axes = x.mean(axis=0), np.empty((len(spans), 0))
         if len(spans) <= _MOST_CORRELATED_INPUTS and len(x) > _FEW_ROWS:
             axes = _ellipsoid((x - centre) / spans) / (doubt * spans[:, None])
-        return cls(ranges, margins, centre, axes)
+        return cls(ranges, margins, core, centre, axes)
 
     def excesses(self, x: Array) -> Array:
         """How far each value lies beyond its input's range, as a share of the margin."""
@@ -43,7 +49,7 @@ class Domain(NamedTuple):
 
     def novelty(self, x: Array) -> Array:
         """For each row, a measure that is above 1 outside the domain."""
-        distances = np.linalg.norm(((x - self.centre) @ self.axes).clip(-1e30, 1e30), axis=1)
+        distances = np.linalg.norm((x.clip(*self.core) - self.centre) @ self.axes, axis=1)
         return np.asarray(np.maximum(self.excesses(x).max(axis=1), distances))
 
 

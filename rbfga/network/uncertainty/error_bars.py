@@ -17,7 +17,8 @@ from rbfga.network.objective import NetworkObjective
 from .posterior import Kernel, Posterior
 from .spread import fit_spread
 
-_LEAST_ROWS, _MOST_ROWS, _MOST_HELD_OUT = 64, 2048, 4096
+_LEAST_ROWS, _MOST_ROWS = 64, 2048  # Of the posterior.
+_HELD_OUT_FACTOR = 2
 _SLOW_FLOPS = 1e10
 _MOST_MAIN_OUTPUTS = 32
 _LEAST_MISS = 1e-9  # Of a target's spread. Rounding alone can miss by so much.
@@ -58,12 +59,12 @@ class ErrorBars:
     def fit(cls, objective: NetworkObjective, evidence: Evidence, clock: Clock) -> Self:
         """With little time left, it looks at fewer rows."""
         loss, data, n = objective.loss, objective.data, objective.data.rows.n_inputs
-        affordable = max(_LEAST_ROWS, int(min(clock.left() * _SLOW_FLOPS, 1e12) ** (1 / 3) / 2))
-        x, y, weights = (one[: min(4 * affordable, _MOST_HELD_OUT)] for one in evidence.held_out)
+        affordable = int(np.clip(np.cbrt(clock.left() * _SLOW_FLOPS) / 2, _LEAST_ROWS, _MOST_ROWS))
+        x, y, weights = (one[: _HELD_OUT_FACTOR * affordable] for one in evidence.held_out)
         outputs = y - evidence.residuals[: len(y)]
         squares = np.square(y - loss.expected(outputs)) + _LEAST_MISS**2
         kernel = evidence.kernel or Kernel.wide(n, float(squares.mean()))
-        rows = Batch(*(column[: min(affordable, _MOST_ROWS)] for column in evidence.rows))
+        rows = Batch(*(column[:affordable] for column in evidence.rows))
         posterior = Posterior.of(kernel, rows)
 
         own = posterior.left_out_variances()[: len(x)]
@@ -94,13 +95,13 @@ class ErrorBars:
         base = self.posterior.variances(scaled) + self.floor
         clues = _clues(scaled, base, self.outputs.apply(outputs))
         variances = base[:, None] * np.exp(self.spread.predict(clues))
-        scales = self.outputs.scale
+        # Outside the domain, no held-out row vouches for the factor.
+        beyond, scales = np.maximum(novelty - 1, 0)[:, None], self.outputs.scale
         if self.has_log_link:
             outputs, scales = np.exp(outputs), np.exp(self.outputs.offset)
             variances *= outputs / scales
-        # Outside the domain, no held-out row vouches for the factor.
-        variances += np.square(np.maximum(novelty - 1, 0))[:, None]
-        return np.asarray(np.hypot(np.sqrt(variances) * scales, means - outputs))
+            beyond = beyond * np.maximum(outputs / scales, 1)
+        return np.asarray(np.hypot(np.hypot(np.sqrt(variances), beyond) * scales, means - outputs))
 
     def half_width(self, coverage: float) -> Array:
         """For each output, in standard deviations."""

@@ -1,6 +1,7 @@
 """The hybrid for networks: up to four species evolve apart, and their best are averaged."""
 
 import contextlib
+import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -244,6 +245,7 @@ class HybridSearch(Algorithm[HybridState]):
         return state.evaluations
 
     def migrate(self, states: list[HybridState]) -> list[HybridState]:
+        states = copy.deepcopy(states)  # A species that had no turn is shared with earlier states.
         for name, algorithm in self.algorithms.items():
             islands = [
                 one.generation for state in states for one in state.lineages if one.name == name
