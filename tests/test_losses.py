@@ -45,6 +45,14 @@ def test_huber_takes_a_target_that_is_nearly_always_the_same():
     assert RBFRegressor(loss="huber", n_generations=0, random_state=0).fit(X, y).score(X, y) > 0.5
 
 
+def test_huber_finds_wild_targets_among_zeros(rng):
+    X, _ = wave(300)
+    y = 12 * np.maximum(X[:, 0] - 1.7, 0)
+    y[:9] += 13 * rng.choice([-1, 1], 9)
+    model = RBFRegressor(loss="huber", n_generations=0, random_state=0).fit(X, y)
+    assert model.score(NEW, 12 * np.maximum(NEW[:, 0] - 1.7, 0)) > 0.95
+
+
 @pytest.fixture(scope="module")
 def counts():
     X, y = wave(400)
@@ -64,6 +72,7 @@ def test_poisson_learns_the_mean_of_counts(counts):
     assert np.median(std / np.sqrt(means)) == pytest.approx(1, abs=0.2)
     new, (low, high) = np.random.default_rng(1).poisson(means), model.predict_interval(NEW)
     assert low.min() == 0
+    assert np.isfinite(model.predict_interval(1e9 * NEW)).all()
     far, std = model.predict(30 * NEW[np.abs(NEW).max(axis=1) > 1], return_std=True)
     assert (std > far).all()
     assert np.mean((low <= new) & (new <= high)) == pytest.approx(0.9, abs=0.05)

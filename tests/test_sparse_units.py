@@ -60,6 +60,18 @@ def test_inputs_that_span_six_decades_are_learnt(rng):
     assert model.score(X[500:], y[500:]) > 0.99
 
 
+def test_an_input_that_spans_decades_is_no_more_important_for_that(rng):
+    even = rng.random((300, 2))
+    X = np.column_stack((10 ** (5 * even[:, 0]), even[:, 1]))
+    model = RBFRegressor(n_generations=0, random_state=0).fit(X, even @ [1, 3])
+    assert 0.03 < model.feature_importances_[0] < 0.3
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_class_gives_no_warning(rng):
+    assert not RBFClassifier().fit(rng.random((60, 2)), [0] * 60).predict([[0, 0]]).any()
+
+
 def test_a_classifier_learns_thresholds_on_skewed_inputs(rng):
     X = rng.lognormal(0, 2.5, (1500, 4))
     y = (X[:, 0] > 0.3) & (X[:, 1] < 4)

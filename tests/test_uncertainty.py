@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 
 import rbfga
 from rbfga import RBFClassifier, RBFRegressor, plots
+from rbfga.data.copies import merged
 from rbfga.data.rows import Batch
 from rbfga.network.uncertainty.posterior import Kernel, Posterior
 from tests.samples import data_for, quick, wave
@@ -100,6 +101,28 @@ def test_even_a_perfect_fit_is_unsure_far_from_its_rows():
     X, _ = wave(200)
     std = RBFRegressor(random_state=0).fit(X, X[:, 0]).predict([[0, 0], [0, 50]], True)[1]
     assert std[0] < 1e-4 < 1 < std[1]
+
+
+@pytest.mark.parametrize("copies", [np.arange(300) // 2, np.random.default_rng(0).choice(200, 200)])
+def test_copies_of_rows_do_not_vouch_for_each_other(copies):
+    X, y, _ = noisy(200, 0)
+    model = RBFRegressor(random_state=0).fit(X[copies], y[copies])
+    assert covered(model, *noisy(2000, 1)[:2]) == pytest.approx(0.9, abs=0.075)
+
+
+def test_rows_that_repeat_by_nature_are_not_merged(rng):
+    codes, effects = rng.integers(12, size=(400, 2)), rng.normal(size=(12, 12))
+    for y in effects[*codes.T], rng.integers(2, size=400):
+        rows = Batch(1.0 * codes, y, np.ones(400))
+        assert merged(rows) is rows
+
+
+def test_a_column_that_was_constant_keeps_the_bars_in_scale(rng):
+    X = np.column_stack((rng.random(200), np.zeros(200), np.full(200, 2007)))
+    model = RBFRegressor(random_state=0).fit(X, X[:, 0] + 0.1 * rng.normal(size=200))
+    new = [[0.5, 1e-9, 2007], [0.5, 1, 2008], [0.5, 0, 2100], [0.5, 9, 2007]]
+    assert model.extrapolates(new).tolist() == [False, False, True, True]
+    assert (model.predict(new, return_std=True)[1] < [0.15, 1, 5, 5]).all()
 
 
 def test_each_target_has_bars_in_its_own_units():

@@ -47,6 +47,12 @@ _IMAGE_SUFFIXES = (
 )
 @click.option("--labels", type=options.OUTPUT, help="CSV, with a label for each row or pixel.")
 @click.option("--standardize", is_flag=True, help="Give a table's number columns equal weight.")
+@click.option(
+    "--metric",
+    type=click.Choice(["euclidean", "cosine"]),
+    help="With cosine, only the direction of a table's row counts.",
+)
+@click.option("--dither", is_flag=True, help="Mix an image's colours, to hide bands.")
 @click.option("--method", type=click.Choice(["hybrid", "genetic", "lloyd", "kohonen"]))
 @options.columns
 @options.reading
@@ -60,6 +66,7 @@ def quantize(
     checkpoint: Path | None,
     scheduler: str | None,
     plot: Path | None,
+    dither: bool,
     as_json: bool,
     **settings: Any,
 ) -> int:
@@ -69,7 +76,9 @@ def quantize(
     is_image = data.suffix.lower() in _IMAGE_SUFFIXES
     table_options = "ignore", "categorical", *options.READING
     if is_image:
-        _check_image_options(output, ("standardize", *table_options))
+        _check_image_options(output, ("standardize", "metric", *table_options))
+    elif dither:
+        raise click.UsageError("--dither is for images, not for tables")
     outputs = [
         (output, None if is_image else "a model"),
         (codewords, "delimited text"),
@@ -79,7 +88,9 @@ def quantize(
     check_outputs([data], outputs, plot)
     reading = {name: settings.pop(name) for name in table_options}
     source = (
-        _Image(data, output, settings) if is_image else _Table(data, output, settings, **reading)
+        _Image(data, output, settings, dither)
+        if is_image
+        else _Table(data, output, settings, **reading)
     )
 
     running = {"sample_weight": source.weights, "checkpoint": checkpoint, "client": scheduler}
@@ -139,7 +150,7 @@ class _Table:
 
 
 class _Image:
-    def __init__(self, path: Path, output: Any, settings: dict[str, Any]) -> None:
+    def __init__(self, path: Path, output: Any, settings: dict[str, Any], dither: bool) -> None:
         """Read the picture, and leave the model the part of the palette that is to be fitted."""
         from rbfga._utils.checks import length_bounds
         from rbfga.estimators.quantizer import VectorQuantizer
@@ -149,7 +160,7 @@ class _Image:
 
         self.model = model = options.configured(VectorQuantizer(), settings)
         low, high = length_bounds("n_clusters", model.n_clusters)
-        self._task = PaletteTask(adapted(read_picture(path), high, output), (low, high))
+        self._task = PaletteTask(adapted(read_picture(path), high, output), (low, high), dither)
         self._output = output
         self.rows = self._task.rows
         self.weights = self._task.weights

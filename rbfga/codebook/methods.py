@@ -32,6 +32,7 @@ def make_method(
     device: str = "cpu",
     length_penalty: float | None = None,
     always_centre: bool = False,
+    is_spherical: bool = False,
 ) -> tuple[CodebookObjective, Problem | Algorithm[Any]]:
     """Whatever the name, rows with no more distinct values than codewords need no search."""
     low, high = bounds
@@ -50,7 +51,7 @@ def make_method(
         dtype = np.float32 if is_ga and not needs_float64(rows) else np.float64
     is_centred = always_centre or float_dtype(dtype) == np.float32
     scaling = centred_scaling(rows) if is_centred else lossless_scaling(rows)
-    objective = CodebookObjective(rows, (low, high), dtype, scaling)
+    objective = CodebookObjective(rows, (low, high), dtype, scaling, is_spherical)
     if name == "hybrid":
         return objective, HybridCodebookProblem(objective)
     if name == "genetic":

@@ -46,7 +46,7 @@ class CodebookObjective:
     """E_VQ, the weighted mean squared distance, of codebooks whose sizes lie within bounds.
 
     The search sees rows that are shifted, and scaled alike in all columns, so that float32 holds
-    them. Errors are in the user's units.
+    them. Errors are in the user's units. If it `is_spherical`, rows and codewords have length 1.
     """
 
     __getstate__ = state_without_caches
@@ -57,8 +57,9 @@ class CodebookObjective:
         n_clusters: int | tuple[int, int],
         dtype: Any,
         scaling: Scaling | None = None,
+        is_spherical: bool = False,
     ) -> None:
-        self.bounds = length_bounds("n_clusters", n_clusters)
+        self.bounds, self.is_spherical = length_bounds("n_clusters", n_clusters), is_spherical
         scaling = scaling or centred_scaling(rows)
         self.data = TrainingData(rows, scaling, Scaling.identity(0), float_dtype(dtype))
         self.error_unit = float(scaling.scale[0] ** 2)
@@ -92,7 +93,20 @@ class CodebookObjective:
             add_deviations(as_rows(x), weights, labels, codewords, shifts, masses)
         shifts[masses > 0] /= masses[masses > 0, None]
         error = max(0.0, before.errors.sum() - masses @ np.square(shifts).sum(axis=1))
-        return LloydStep(codewords + shifts, error / self.data.rows.n_rows, masses == 0, before)
+        means = codewords + shifts
+        if self.is_spherical:
+            means, inner = self.projected(means), means
+            error += masses @ np.square(means - inner).sum(axis=1)
+        return LloydStep(means, error / self.data.rows.n_rows, masses == 0, before)
+
+    def projected(self, codewords: Array) -> Array:
+        """The nearest codewords that are allowed."""
+        if not self.is_spherical:
+            return codewords
+        directions = codewords.copy()
+        directions[~directions.any(axis=1), 0] = 1  # Opposite rows leave any one as good.
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+        return directions
 
     def polish(self, codewords: Array) -> tuple[Array, float]:
         """Rid the means of a float32 search of its rounding, and give them with their error."""

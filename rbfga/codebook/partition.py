@@ -42,6 +42,10 @@ class Partition:
         return self._clusters.means[self._clusters.masses > 0]
 
     @property
+    def masses(self) -> Array:
+        return self._clusters.masses[self._clusters.masses > 0]
+
+    @property
     def mass(self) -> float:
         return float(self._clusters.masses.sum())
 
@@ -84,8 +88,8 @@ class Partition:
             draws.sort()
             clusters.seed_clusters(*part, self._clusters, draws, self._sweep)
 
-    def shrink(self, size: int) -> Array:
-        """Merge the cheapest pairs down to `size` clusters, and return what each merge cost."""
+    def shrink(self, size: int) -> None:
+        """Merge the cheapest pairs down to `size` clusters."""
         costs = np.empty(max(0, len(self) - size))
         if len(costs):
             means, masses, changed = self._clusters
@@ -94,7 +98,6 @@ class Partition:
             changed[masses != before] = self._sweep
             for _, members in self.parts:
                 clusters.relabel(members, merged_into)
-        return costs
 
 
 def mini_batch_pass(chunks: Iterable[Samples], codewords: Array, clock: Clock) -> Array:

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rbfga._utils.checks import check_choice
 from rbfga._utils.records import flatten
+from rbfga.data.copies import merged
 from rbfga.data.rows import ArrayRows, Batch
 from rbfga.data.table import Table
 from rbfga.evolution import Population, Result
@@ -230,6 +231,8 @@ class NetworkModel(BaseModel):
         usual_dtype = np.float64 if self.method == "three_step" else np.float32
         rows = Batch(data.x, data.y, data.weights)
         origin = search.origin(*rows)
+        if self.method == "hybrid" and not search.is_version_1:
+            rows = merged(rows)
         given = ArrayRows(*rows)
         objective = NetworkObjective(
             ArrayRows(*reweighted(rows, origin.seed, search.clock)) if loss.is_robust else given,

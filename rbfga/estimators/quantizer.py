@@ -3,23 +3,26 @@
 from __future__ import annotations  # Keeps the signatures short in `help`.
 
 from dataclasses import KW_ONLY, dataclass, field
-from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, clone
 from sklearn.callback import with_callbacks
 from sklearn.utils.validation import check_is_fitted
 
 from rbfga._utils.checks import check_choice, float_array, length_bounds, sample_weights
 from rbfga._utils.files import PathLike
+from rbfga._utils.records import flatten
 from rbfga.codebook.algorithms.hybrid import HybridCodebookProblem
 from rbfga.codebook.methods import METHODS, make_method
 from rbfga.codebook.objective import CodebookObjective
+from rbfga.codebook.space import Space
+from rbfga.codebook.summary import Summary
 from rbfga.data.rows import ArrayRows
 from rbfga.data.scaling import Scaling
-from rbfga.evolution import Population, Result
+from rbfga.evolution import GenerationContext, GeneticAlgorithm, Individual, Population, Result
+from rbfga.evolution.clock import Clock
 from rbfga.kernels import Array
 from rbfga.kernels.nearest import distances, nearest
 from rbfga.kernels.threads import limit_threads
@@ -30,10 +33,12 @@ from .callbacks import Given
 from .docstrings import documented
 from .encoding import Encoder, fit_encoder, read_rows
 from .encoding.standardization import standardization
-from .model_file import checked
+from .model_file import checked, checked_record
 from .search import Search, searching
 
 _POLISHING_SHARE = 0.02  # Of `max_time`: the most that exact means may take from the search.
+_COMPLETING_SHARE = 0.15  # Of `max_time`, for the sizes that the search did not meet.
+_STREAM_EFFORT = {"population_size": 2, "n_generations": 1}  # Of the hybrid, for each chunk.
 
 
 class _Fitted(NamedTuple):
@@ -57,6 +62,9 @@ class VectorQuantizer(
         The number of codewords, or the bounds within which to choose it.
     method : {"hybrid", "genetic", "lloyd", "kohonen"}, default="hybrid"
         The hybrid GA, the published GA, or one of the two classical methods.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        With "cosine", only a row's direction counts. Rows are scaled to a length of 1, and so are
+        the codewords, so that a squared distance is 2 − 2 cos.
     standardize : bool, default=False
         Whether distances, and so errors, count each column of numbers in its standard deviations.
         Codewords are in the user's units either way.
@@ -86,6 +94,7 @@ class VectorQuantizer(
 
     n_clusters: int | tuple[int, int] = field(default=8, metadata={"from_list": tuple})
     _: KW_ONLY
+    metric: str = "euclidean"
     standardize: bool = False
 
     _METHODS = METHODS
@@ -121,7 +130,8 @@ class VectorQuantizer(
             encoder, inputs = self._encode(search, X)
             weights = sample_weights(sample_weight, len(inputs))
             scaling = standardization(encoder, inputs, weights) if self.standardize else None
-            points = _scaled(inputs, scaling)
+            space = Space(scaling, is_spherical=self.metric == "cosine")
+            points = space.apply(inputs)
             objective, method = make_method(
                 self.method,
                 ArrayRows(points, sample_weight=weights),
@@ -130,25 +140,90 @@ class VectorQuantizer(
                 device=self.device,
                 length_penalty=self.length_penalty,
                 always_centre=search.is_version_1,
+                is_spherical=space.is_spherical,
             )
             origin = search.origin(points, weights)
 
             # Labelling comes after the search, and polishing too, unless time is short.
             labelling = objective.time_assignment() if self.max_time else 0.0
-            polishes = isinstance(method, HybridCodebookProblem)
-            polishes &= labelling < _POLISHING_SHARE * (self.max_time or np.inf)
+            is_hybrid = isinstance(method, HybridCodebookProblem)
+            polishes = is_hybrid and labelling < _POLISHING_SHARE * (self.max_time or np.inf)
+            labelling *= 2 if polishes else 1
+            own = {"_space": space, **column_attributes(encoder, X)}
 
-            decode = partial(self._decode, objective, scaling, polishes)
-            own = {"_scaling": scaling, **column_attributes(encoder, X)}
+            def attributes(found: dict[int, Individual]) -> dict[str, Any]:
+                codebooks = self._decode(objective, space, polishes, found)
+                return own | _attributes(codebooks, _best_size(found), points, weights, space)
+
+            def completed(result: Result) -> dict[str, Any]:
+                assert isinstance(method, HybridCodebookProblem)
+                settings = GeneticAlgorithm.with_defaults(method, self._ga_settings()).settings
+                rng, index = np.random.default_rng(result.seed), result.generation + 1
+                clock = Clock(search.clock.left() - labelling)
+                context = GenerationContext(index, settings, rng, clock)
+                return attributes(method.completed(result.hall_of_fame, context))
+
+            completes = is_hybrid and objective.bounds[0] < objective.bounds[1]
             search.run(
                 method,
                 origin,
-                start=lambda: self._start(objective, scaling, origin.is_warm),
-                attributes=lambda result: (
-                    own | _attributes(decode(result), result, points, weights, scaling)
-                ),
-                reserved_seconds=labelling * (2 if polishes else 1),
+                start=lambda: self._start(objective, space, origin.is_warm),
+                attributes=lambda result: attributes(result.hall_of_fame),
+                finish=completed if completes else None,
+                reserved_seconds=labelling
+                + (_COMPLETING_SHARE * (self.max_time or 0) if completes else 0),
             )
+        return self
+
+    @documented
+    def partial_fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Take in one more chunk of rows, and update the codebook for all rows so far.
+
+        The model keeps a summary of bounded size, so the chunks may come in any order. `labels_`
+        and `inertia_` are those of this chunk. The first chunk decides how columns are encoded.
+
+        Parameters
+        ----------
+        $X
+        y : None
+            Ignored.
+        $sample_weight
+
+        Returns
+        -------
+        self
+        """
+        self._check_settings()
+        if self.standardize:
+            raise ValueError("partial_fit cannot standardize, since it never sees all rows at once")
+        space, effort = Space(is_spherical=self.metric == "cosine"), {}
+        if self.method == "hybrid":
+            effort = {name: n for name, n in _STREAM_EFFORT.items() if getattr(self, name) is None}
+        model = clone(self).set_params(ignore=None, categorical=None, warm_start=False, **effort)
+        if self.__sklearn_is_fitted__():
+            if self._space != space:
+                raise ValueError(
+                    "partial_fit cannot change how the fitted model measures distances"
+                )
+            inputs, summary, columns = self._inputs(X), self._summary, {}
+            low, high = length_bounds("n_clusters", self.n_clusters)
+            model.init = self._codewords() if low == high == self.n_clusters_ else None
+        else:
+            given = read_rows(X, takes_nan=False)
+            encoder, inputs = fit_encoder(given, None, *self._column_settings())
+            summary, columns = Summary(inputs[:0], np.empty(0)), column_attributes(encoder, X)
+
+        points, weights = space.apply(inputs), sample_weights(sample_weight, len(inputs))
+        with limit_threads(self.n_jobs):
+            summary = summary.extended(points, weights, np.max(self.n_clusters))
+            # On the sphere, a mean pulls in proportion to its length.
+            lengths = np.linalg.norm(summary.points, axis=1) if space.is_spherical else 1
+            is_used = (masses := summary.masses * lengths) > 0
+            model.fit(summary.points[is_used], sample_weight=masses[is_used])
+            labels, inertia = _label(points, weights, model.cluster_centers_)
+        for name in ("cluster_centers_", "history_", "n_iter_", "_codebooks", "_space"):
+            setattr(self, name, getattr(model, name))
+        self.__dict__.update(columns, labels_=labels, inertia_=inertia, _summary=summary)
         return self
 
     @property
@@ -265,7 +340,7 @@ class VectorQuantizer(
 
     def _comparable(self, inputs: Array) -> tuple[Array, Array]:
         """The rows and the codewords, in the units that distances are measured in."""
-        return _scaled(inputs, self._scaling), _scaled(self._codewords(), self._scaling)
+        return self._space.apply(inputs), self._space.apply(self._codewords(), "cluster_centers_")
 
     # Fitting.
 
@@ -273,6 +348,11 @@ class VectorQuantizer(
         super()._check_settings()
         length_bounds("n_clusters", self.n_clusters)
         check_choice("standardize", self.standardize, (False, True))
+        check_choice("metric", self.metric, ("euclidean", "cosine"))
+        if self.metric == "cosine" and self.standardize:
+            raise ValueError("metric='cosine' cannot go with standardize=True: scale X yourself")
+        if self.metric == "cosine" and self.method == "genetic":
+            raise ValueError("the published GA, method='genetic', has no metric='cosine'")
 
     def _encode(self, search: Search, X: Any) -> tuple[Encoder, Array]:
         given, columns = read_rows(X, takes_nan=False), self._column_settings()
@@ -282,7 +362,7 @@ class VectorQuantizer(
         return fit_encoder(given, None, *columns, earlier)
 
     def _start(
-        self, objective: CodebookObjective, scaling: Scaling | None, is_warm: bool
+        self, objective: CodebookObjective, space: Space, is_warm: bool
     ) -> Population | None:
         given = self.cluster_centers_ if is_warm else self.init
         if given is None:
@@ -295,22 +375,26 @@ class VectorQuantizer(
             raise ValueError(
                 f"{source} has {len(codewords)} codewords, but n_clusters={self.n_clusters}"
             )
-        return objective.encode([_scaled(codewords, scaling)])
+        return objective.encode([space.apply(codewords, "init")])
 
     def _decode(
-        self, objective: CodebookObjective, scaling: Scaling | None, polishes: bool, result: Result
+        self,
+        objective: CodebookObjective,
+        space: Space,
+        polishes: bool,
+        found: dict[int, Individual],
     ) -> dict[int, _Fitted]:
         """The best codebook of each size, in the user's units."""
         codebooks = {}
-        for size, individual in sorted(result.hall_of_fame.items()):
+        for size, individual in sorted(found.items()):
             codewords, error = objective.decode(individual.blocks), individual.error
             # With a time limit, only the chosen size has time set aside for it.
-            if polishes and (self.max_time is None or individual is result.best):
+            if polishes and (self.max_time is None or size == _best_size(found)):
                 codewords, error = objective.polish(codewords)
             if self.canonical:
                 codewords = codewords[np.lexsort(codewords.T[::-1])]
             inertia = error * objective.data.rows.total_weight
-            codebooks[size] = _Fitted(scaling.invert(codewords) if scaling else codewords, inertia)
+            codebooks[size] = _Fitted(space.invert(codewords), inertia)
         return codebooks
 
     # Model files.
@@ -318,43 +402,56 @@ class VectorQuantizer(
     def _stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
         arrays = {f"codebook/{size}": fitted.codewords for size, fitted in self._codebooks.items()}
         arrays["cluster_centers"] = self._codewords()
-        if self._scaling:
-            arrays["scaling"] = np.array(self._scaling)
+        if self._space.scaling:
+            arrays["scaling"] = np.array(self._space.scaling)
+        arrays |= flatten(Summary, self._summary, "summary")
         if hasattr(self, "labels_"):
             arrays["labels"] = self.labels_.astype(np.min_scalar_type(self.labels_.max()))
         tradeoff = [(size, fitted.inertia) for size, fitted in self._codebooks.items()]
-        return {"inertia": self.inertia_, "tradeoff": tradeoff}, arrays
+        return {
+            "inertia": self.inertia_,
+            "tradeoff": tradeoff,
+            "spherical": self._space.is_spherical,
+        }, arrays
 
     def _restore(self, fitted: dict[str, Any], arrays: dict[str, Array]) -> None:
         n_inputs = len(self._encoder.positions)
         self.cluster_centers_ = checked(arrays["cluster_centers"], (None, n_inputs))
         self.inertia_ = fitted["inertia"]
-        self._scaling = None
-        if "scaling" in arrays:
-            self._scaling = Scaling(*checked(arrays["scaling"], (2, n_inputs)))
+        scaling = (
+            Scaling(*checked(arrays["scaling"], (2, n_inputs))) if "scaling" in arrays else None
+        )
+        self._space = Space(scaling, bool(fitted.get("spherical")))
         if "labels" in arrays:
             self.labels_ = arrays["labels"].astype(np.int32)
+        masses = np.bincount(
+            getattr(self, "labels_", range(self.n_clusters_)), None, self.n_clusters_
+        )
+        self._summary: Summary = checked_record(Summary, arrays, "summary") or Summary(
+            self.cluster_centers_, 1.0 * masses
+        )
         self._codebooks = {
             size: _Fitted(checked(arrays[f"codebook/{size}"], (size, n_inputs)), inertia)
             for size, inertia in fitted["tradeoff"]
         }
 
 
+def _best_size(found: dict[int, Individual]) -> int:
+    return min(found, key=lambda size: (found[size].score, size))
+
+
 def _attributes(
-    codebooks: dict[int, _Fitted],
-    result: Result,
-    points: Array,
-    weights: Array,
-    scaling: Scaling | None,
+    codebooks: dict[int, _Fitted], size: int, points: Array, weights: Array, space: Space
 ) -> dict[str, Any]:
-    """The best of the codebooks, with its labels and its exact inertia."""
-    best = codebooks[len(result.best.blocks)].codewords
-    labels, inertia = _label(points, weights, _scaled(best, scaling))
+    """The codebook of that size, with its labels and its exact inertia."""
+    best = codebooks[size].codewords
+    labels, inertia = _label(points, weights, space.apply(best))
     return {
         "cluster_centers_": best.copy(),
         "labels_": labels,
         "inertia_": inertia,
-        "_codebooks": codebooks | {len(best): _Fitted(best, inertia)},
+        "_codebooks": codebooks | {size: _Fitted(best, inertia)},
+        "_summary": Summary(best, np.bincount(labels, weights, size)),
     }
 
 
@@ -363,9 +460,3 @@ def _label(points: Array, weights: Array, codewords: Array) -> tuple[Array, floa
     errors = np.empty(len(points))
     labels = nearest(points, codewords, errors)
     return labels, float((errors * weights).sum(where=weights > 0))
-
-
-def _scaled(values: Array, scaling: Scaling | None) -> Array:
-    if scaling and values.shape[1] != len(scaling.scale):
-        raise ValueError(f"codewords must have {len(scaling.scale)} coordinates, as the rows do")
-    return scaling.apply(values) if scaling else values

@@ -14,7 +14,7 @@ from rbfga._utils.checks import check_choice, check_number, float_array, sample_
 from rbfga._utils.files import PathLike
 from rbfga.kernels import Array
 from rbfga.kernels.threads import limit_threads
-from rbfga.network.losses import HuberLoss, Loss, PoissonDeviance, SquaredError
+from rbfga.network.losses import HuberLoss, Loss, PoissonDeviance, SquaredError, inverse_log_link
 from rbfga.network.uncertainty import ErrorBars
 
 from .callbacks import Given
@@ -159,7 +159,7 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
         """
         slopes = super().jacobian(X)
         if self.link_ == "log":
-            slopes *= np.exp(self._outputs(X))[:, :, None]
+            slopes *= inverse_log_link(self._outputs(X))[:, :, None]
         return slopes
 
     def __sklearn_tags__(self) -> Any:
@@ -181,7 +181,7 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
         return HuberLoss(shared_scale) if self.loss == "huber" else SquaredError(shared_scale)
 
     def _expected(self, outputs: Array) -> Array:
-        return np.exp(outputs) if self.link_ == "log" else outputs
+        return inverse_log_link(outputs) if self.link_ == "log" else outputs
 
     def _shaped(self, values: Array) -> Array:
         return values[:, 0] if self._has_flat_targets else values
@@ -209,7 +209,7 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
             raise ValueError(f"coverage must lie between 0 and 1, not at {coverage}")
         means, deviations = self._means_and_deviations(rows)
         reach = self._checked_error_bars().half_width(coverage) * deviations
-        return np.fmax(means - reach, 0 if self.link_ == "log" else -np.inf), means + reach
+        return np.maximum(means - reach, 0 if self.link_ == "log" else -np.inf), means + reach
 
     def _stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
         fitted, arrays = super()._stored()

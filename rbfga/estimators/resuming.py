@@ -20,6 +20,7 @@ from . import model_file, version_1
 
 # A resumed run may change these. They do not steer the search, or do so only through its data.
 _FREE_SETTINGS = {"max_time", "n_jobs", "verbose", "warm_start", "device", "ignore", "categorical"}
+_ONCE_FIXED = {"loss": "squared_error", "metric": "euclidean"}  # Earlier checkpoints lack them.
 _LIMITS = {"n_generations", "patience"}
 
 
@@ -56,7 +57,7 @@ class SavedRun(NamedTuple):
 
 def load_run(checkpoint: Checkpoint, algorithm: Algorithm[Any]) -> Result:
     with container.read(checkpoint.path, "checkpoint") as (header, arrays):
-        checkpoint.check_identity({"loss": "squared_error"} | header["identity"])  # Once the only.
+        checkpoint.check_identity(_ONCE_FIXED | header["identity"])
         if header["version"] < 3 and isinstance(algorithm, HybridSearch):  # It had one species.
             return algorithm.adopt(_restore(header, arrays, algorithm.algorithms["minibatch"]))
         return _restore(header, arrays, algorithm)

@@ -96,10 +96,13 @@ def _network(graph: _Graph, model: Any) -> list[Any]:
 
 
 def _codebook(graph: _Graph, model: Any) -> list[Any]:
-    node, codewords = graph.node, model._codewords()
-    gaps = node("Sub", "X", codewords[:, None, :])
-    if model._scaling:
-        gaps = node("Div", gaps, model._scaling.divisor)
+    node, rows, codewords, space = graph.node, "X", model._codewords(), model._space
+    if space.is_spherical:
+        lengths = node("Sqrt", node("ReduceSumSquare", "X", np.array([1], np.int64)))
+        rows, codewords = node("Div", "X", lengths), space.apply(codewords, "cluster_centers_")
+    gaps = node("Sub", rows, codewords[:, None, :])
+    if space.scaling:
+        gaps = node("Div", gaps, space.scaling.divisor)
     squares = graph.squared_lengths(gaps)
     node("ArgMin", squares, axis=1, keepdims=0, name="label")
     node("Sqrt", squares, name="distances")

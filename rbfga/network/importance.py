@@ -11,6 +11,8 @@ from .objective import NetworkObjective
 # A mean of this many squares is good to a few percent. Wide networks get fewer rows.
 _MOST_ROWS, _LEAST_ROWS = 512, 16
 _MOST_DERIVATIVES = 2**20
+_NEAR_SHARE = 0.1
+_NORMAL_SPAN = 2.0  # In standard deviations. At its densest, a normal input would span 2.5.
 
 
 def mean_squared_derivatives(network: Network, objective: NetworkObjective) -> Array:
@@ -26,5 +28,23 @@ def mean_squared_derivatives(network: Network, objective: NetworkObjective) -> A
         weights = np.ones(n_rows)
     with limit_threads(1):  # Too little work to repay compiling the kernel for several threads.
         slopes = network.jacobian(sample.x)
-    slopes *= deviations / objective.outputs.divisor[:, None]
+    slopes *= _steps(sample.x, deviations)[:, None] / objective.outputs.divisor[:, None]
     return np.average(np.square(slopes).sum(axis=1), axis=0, weights=weights)
+
+
+def _steps(x: Array, deviations: Array) -> Array:
+    """For each cell, its input's standard deviation, or less where the values lie far denser.
+
+    A logarithm is very steep among the small values, but a step there is very short too.
+    """
+    order, reach = np.argsort(x, axis=0), 1 + int(_NEAR_SHARE * len(x))
+    ordered, places = np.take_along_axis(x, order, axis=0), np.arange(len(x))
+    spans = np.full(x.shape, np.inf)
+    for others in (places - reach).clip(0), (places + reach).clip(0, len(x) - 1):
+        gaps = np.abs(ordered[others] - ordered)
+        shares = np.maximum(np.abs(others - places), 1)[:, None] / len(x)
+        is_telling = (gaps > 0) & (shares >= _NEAR_SHARE)
+        spans = np.where(is_telling, np.minimum(spans, gaps / shares), spans)
+    steps = np.empty(x.shape)
+    np.put_along_axis(steps, order, spans / _NORMAL_SPAN, axis=0)
+    return np.minimum(steps, deviations)

@@ -21,6 +21,11 @@ _LEAST_MEAN = 1e-100  # For a target that is 0 in every row.
 _LOG_FACTORS = -5, 6  # From all but uniform to all but certain.
 
 
+def inverse_log_link(outputs: Array) -> Array:
+    """It levels off at 1e152, above any target, so that a far row gets a number too."""
+    return np.asarray(np.exp(np.minimum(outputs, 350)))
+
+
 class Measure(NamedTuple):
     losses: Array  # The weighted mean loss of each output.
     factor: float = 1.0  # What the outputs must be multiplied by to have these losses.

@@ -21,7 +21,10 @@ _SETTLED = 0.85  # A pilot whose threshold is above this share of the last one's
 _TAIL_SHARE, _FIRST_MARGIN = 0.1, 3  # The first pilot sees no target far beyond the usual range.
 _THRESHOLD = 3 * 1.4826  # In median misses: three standard deviations of normal noise.
 _LEAST_THRESHOLD = 0.02  # Of the usual range. A smaller miss is never wild.
+_SHARE_BEYOND = 0.2  # Nor is one below this share of how far its prediction lies beyond that range.
+_RECOVERY, _RECOVERED = 3, 0.01  # While a weight rises so much, another pilot is worth its time.
 _GROSS = 2  # In thresholds. Beyond, a target's pull falls again, as in Hampel's estimate.
+_FARTHEST = 1000  # In thresholds. A target is held to that, or rounding would give it a say.
 _NEIGHBOURS, _MOST_REFERENCE_ROWS, _MOST_LOCAL_FACTOR = 12, 4096, 3
 
 
@@ -29,7 +32,7 @@ def reweighted(rows: Batch, seed: int, clock: Clock) -> Batch:
     """The rows, with less weight on wild targets."""
     y = rows.y.reshape(len(rows.y), -1)
     low, high = np.quantile(y, [_TAIL_SHARE, 1 - _TAIL_SHARE], axis=0)
-    usual = np.where(high > low, high - low, np.inf)  # Otherwise nothing tells what is wild.
+    usual = np.array([gap or _usual_gap(one) for gap, one in zip(high - low, y.T, strict=True)])
     margin, last = _FIRST_MARGIN * usual, np.inf
     tamed = rows._replace(y=y.clip(low - margin, high + margin))
     for _ in range(_MOST_PILOTS):
@@ -37,20 +40,33 @@ def reweighted(rows: Batch, seed: int, clock: Clock) -> Batch:
         misses = np.abs(y - predictions)
         overall = np.maximum(_THRESHOLD * np.median(misses, axis=0), _LEAST_THRESHOLD * usual)
         thresholds = _local_thresholds(rows.x, misses, overall)
-        tamed = _weighed(rows._replace(y=y), predictions, thresholds)
-        if np.all(overall >= _SETTLED * last) or np.all(misses <= thresholds) or clock.expired():
+        # Where the targets truly run far out, as a skewed one's do, misses are large too.
+        beyond = np.abs(predictions - predictions.clip(low, high))
+        thresholds = np.maximum(thresholds, _SHARE_BEYOND * beyond)
+        before, tamed = tamed, _weighed(rows._replace(y=y), predictions, thresholds)
+        is_recovering = (
+            tamed.weights > _RECOVERY * before.weights + _RECOVERED * rows.weights
+        ).any()
+        is_settled = np.all(overall >= _SETTLED * last) and not is_recovering
+        if is_settled or np.all(misses <= thresholds) or clock.expired():
             break
         last = overall
     return tamed._replace(y=tamed.y.reshape(rows.y.shape))
 
 
+def _usual_gap(values: Array) -> float:
+    """Of a target that nearly always has one value: how far the others lie from that."""
+    gaps = np.abs(values - np.median(values))
+    return float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
+
+
 def _weighed(rows: Batch, predictions: Array, thresholds: Array) -> Batch:
     """A row has one weight, so a wild target beside good ones is moved towards its prediction."""
-    residuals = rows.y - predictions
+    residuals = (rows.y - predictions).clip(-_FARTHEST * thresholds, _FARTHEST * thresholds)
     ratios = np.maximum(np.abs(residuals) / thresholds, 1)
-    trust = np.maximum(1 / ratios / np.square(np.maximum(ratios / _GROSS, 1)), 1e-100)
+    trust = 1 / ratios / np.square(np.maximum(ratios / _GROSS, 1))
     shared = trust.mean(axis=1, keepdims=True)
-    y = np.where(trust < shared, predictions + residuals * trust / shared, rows.y)
+    y = np.where(ratios > 1, predictions + residuals * np.minimum(trust / shared, 1), rows.y)
     return Batch(rows.x, y, rows.weights * shared[:, 0])
 
 

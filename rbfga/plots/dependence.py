@@ -14,6 +14,7 @@ from .figures import BAND_COVERAGE, BAND_NAME, has_bands, literal, new_figure
 _MOST_PANELS, _LEAST_IMPORTANCE = 9, 0.01
 _MOST_ROWS, _MOST_WORDS, _MOST_NAMED_CURVES = 100, 15, 10
 _MOST_BAND_ROWS = 16
+_CROWDED_SHARE = 0.05  # If half of the values lie in so little of an axis, it is logarithmic.
 _NUMBER_STEPS, _DATE_STEPS = 60, 400
 
 
@@ -50,6 +51,7 @@ def effects(model: Any, X: Any) -> Any:
             ax.set_xticks(range(len(values)), values, rotation=45, horizontalalignment="right")
         else:
             ax.plot(values, means)
+            ax.set_xscale("log" if _spans_decades(values) else "linear")
         if has_bands(model):
             _draw_bands(model, sample, is_own, values, inputs, means, ax)
         ax.set_title(f"{literal(column.name)}: {shares[column.position]:.0%} of the importance")
@@ -73,8 +75,13 @@ def _values_to_try(column: Column, seen: Array) -> tuple[Any, Array]:
         years = np.linspace(low, high, _DATE_STEPS)
         return years, column.inputs_of((years - 1970) * YEAR_DAYS)
     distinct = np.unique(seen[:, 0])
-    values = distinct if len(distinct) <= 2 else np.linspace(low, high, _NUMBER_STEPS)
+    spaced = np.geomspace if _spans_decades(distinct) else np.linspace
+    values = distinct if len(distinct) <= 2 else spaced(low, high, _NUMBER_STEPS)
     return values, column.inputs_of(values)
+
+
+def _spans_decades(distinct: Array) -> bool:
+    return bool(distinct[0] > 0 and np.median(distinct) < _CROWDED_SHARE * distinct[-1])
 
 
 def _mean_predictions(model: Any, sample: Array, is_own: Array, inputs: Array) -> Array:

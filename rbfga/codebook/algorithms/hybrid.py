@@ -11,6 +11,7 @@ import numpy as np
 from rbfga.codebook.objective import CodebookObjective
 from rbfga.codebook.partition import Partition, mini_batch_pass, seed_partition
 from rbfga.evolution import GenerationContext, Individual, Limits, Settings
+from rbfga.evolution.clock import Clock
 from rbfga.evolution.memetic import MemeticProblem
 from rbfga.kernels import Array
 
@@ -28,6 +29,8 @@ _MOST_SWEEPS = 100
 # Sweeps end when one gains less than this share of the error.
 _SAMPLE_TOLERANCE, _INITIAL_TOLERANCE, _CHILD_TOLERANCE = 2e-3, 1e-4, 1e-5
 _CHUNKS_FOR_MINI_BATCHES = 12
+_MOST_SPHERICAL_STEPS, _SPHERICAL_TOLERANCE = 20, 2e-4
+_MOST_COMPLETED_SIZES = 64
 
 _MOTHERS_SHARE = 0.1, 0.65  # Of her codewords, inside the ball.
 _REMOVAL_CHANCE = 0.5  # Merging alone never tries a costly removal.
@@ -106,11 +109,31 @@ class HybridCodebookProblem(MemeticProblem):
             n_new = 1 + int(rng.random() * max(_LEAST_ADDITIONS, size / _CODEWORDS_PER_ADDITION))
             if len(codewords) > 1 and rng.random() < _REMOVAL_CHANCE:
                 codewords = np.delete(codewords, int(rng.random() * len(codewords)), axis=0)
-        n_new += max(0, size - len(codewords))
+        return self._resized(codewords, size, n_new + max(0, size - len(codewords)), context)
 
+    def completed(
+        self, found: dict[int, Individual], context: GenerationContext
+    ) -> dict[int, Individual]:
+        """The best of each size that a search `found`, and the others, made from neighbours."""
+        (low, high), found = self.bounds, dict(found)
+        if high - low > _MOST_COMPLETED_SIZES:
+            return found
+        for size in (*range(min(found) - 1, low - 1, -1), *range(min(found) + 1, high + 1)):
+            source = found[size - 1 if size - 1 in found else size + 1]
+            if context.clock.expired():
+                break
+            if size not in found or found[size].error >= source.error:
+                n_new = 2 * max(0, size - len(source.blocks)) * _LEAST_ADDITIONS
+                made = self._resized(source.blocks, size, n_new, context)
+                found[size] = min(made, found.get(size, made), key=lambda one: one.error)
+        return {size: one for size, one in found.items() if one.error < math.inf}
+
+    def _resized(
+        self, codewords: Array, size: int, n_new: int, context: GenerationContext
+    ) -> Individual:
         partition = Partition(self.objective.chunks, codewords, n_new, context.clock)
         if n_new:
-            partition.grow(n_new, rng)
+            partition.grow(n_new, context.rng)
             partition.refine(_TRIAL_SWEEPS)
         partition.shrink(size)
         return self._refined(partition, size, _CHILD_TOLERANCE, context, context.index == 0)
@@ -140,7 +163,27 @@ class HybridCodebookProblem(MemeticProblem):
         if not is_needed and len(partition.parts) < len(self.objective.chunks):
             return Individual(codewords, math.inf)
         error = partition.mean_error() * self.objective.error_unit
+        if self.objective.is_spherical:
+            codewords, error = self._on_the_sphere(partition, error, context.clock)
+            codewords = repeated(codewords, size)
         return Individual(codewords, error, score=self.penalized(error, size, context.settings))
+
+    def _on_the_sphere(
+        self, partition: Partition, error: float, clock: Clock
+    ) -> tuple[Array, float]:
+        """Hartigan's method has found means, which lie inside it. Lloyd's steps take over."""
+        objective = self.objective
+        means = objective.decode(partition.codewords)
+        codewords = objective.projected(means)
+        error += np.average(np.square(codewords - means).sum(axis=1), weights=partition.masses)
+        for _ in range(_MOST_SPHERICAL_STEPS):
+            if clock.expired():
+                break
+            last, step = error, objective.lloyd_step(codewords)
+            codewords, error = step.codewords, step.error
+            if error > last * (1 - _SPHERICAL_TOLERANCE):
+                break
+        return objective.data.inputs.apply(codewords), error
 
 
 def _recombine(father: Array, mother: Array, rng: np.random.Generator) -> Array:

@@ -43,4 +43,4 @@ class KohonenLearning(SingleCodebookAlgorithm):
             if not context.clock.expired():
                 shown = as_rows(rows.take(order[first : first + size]).x)
                 pull_winners(tiles, shown, np.arange(len(shown)), rate)
-        return self.evaluated(untile(tiles, len(codewords)))
+        return self.evaluated(self.objective.projected(untile(tiles, len(codewords))))

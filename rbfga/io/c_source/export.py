@@ -82,6 +82,12 @@ _SOFTMAX = """
 
 _LINKS = {"identity": "", "log": "\n    for (int s = 0; s < RBFGA_OUTPUTS; s++) y[s] = exp(y[s]);"}
 
+_DIRECTION = """\
+    double length = 0;
+    for (int j = 0; j < INPUTS; j++) length = hypot(length, inputs[j]);
+    for (int j = 0; j < INPUTS; j++) inputs[j] /= length;
+"""
+
 _CODEBOOK = """\
     double least = INFINITY;
     y[0] = NAN;
@@ -142,11 +148,13 @@ def _network(model: Any) -> list[str]:
 
 
 def _codebook(model: Any) -> list[str]:
-    codewords = model._codewords()
-    scales = model._scaling.divisor if model._scaling else np.ones(codewords.shape[1])
+    codewords, (scaling, is_spherical) = model._codewords(), model._space
+    scales = scaling.divisor if scaling else np.ones(codewords.shape[1])
+    if is_spherical:
+        codewords = model._space.apply(codewords, "cluster_centers_")
     return [
         *_head(model, "the place of the nearest of rbfga_codewords", len(codewords), 1),
         table("rbfga_codewords", codewords).removeprefix("static "),
         table("scales", scales),
-        _PREDICT.format(body=_CODEBOOK),
+        _PREDICT.format(body=_DIRECTION + _CODEBOOK if is_spherical else _CODEBOOK),
     ]

@@ -13,6 +13,7 @@ import numpy as np
 from rbfga.kernels import Array
 from rbfga.kernels.nearest import nearest
 
+from .dithering import MOST_DITHERED_COLOURS, dithered
 from .picture import CLEAR, OPAQUE, Picture
 
 
@@ -24,8 +25,10 @@ class Quantized(NamedTuple):
 class PaletteTask:
     """Fit a quantizer of `n_clusters` to `rows` and `weights`, then `apply` its codewords."""
 
-    def __init__(self, picture: Picture, bounds: tuple[int, int]) -> None:
-        self.picture = picture
+    def __init__(self, picture: Picture, bounds: tuple[int, int], dither: bool = False) -> None:
+        if dither and bounds[1] > MOST_DITHERED_COLOURS:
+            raise ValueError(f"dithering takes at most {MOST_DITHERED_COLOURS} colours")
+        self.picture, self._dither = picture, dither
         self._counts = np.bincount(picture.frames.ravel())
         self._keeps_clear = picture.has_clear and len(picture.colours) > 1
         self._fitted = picture.alphas != CLEAR if self._keeps_clear else slice(None)
@@ -60,6 +63,8 @@ class PaletteTask:
 
         labels = np.zeros(len(self.picture.colours), np.intp)
         labels[self._fitted] = self._labels(palette)
+        if self._dither and len(palette) < len(self.picture.colours):
+            return Quantized(*dithered(self.picture, palette, labels))
         used, labels = np.unique(labels, return_inverse=True)
         palette = palette[used]
         errors = np.square(self.picture.colours.astype(np.int32) - palette[labels]).sum(axis=1)

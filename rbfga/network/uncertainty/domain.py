@@ -6,6 +6,7 @@ import numpy as np
 import scipy.linalg
 
 from rbfga.data.rows import Rows
+from rbfga.data.scaling import ROUNDING
 from rbfga.kernels import Array
 
 _MOST_ROWS, _MOST_CORRELATED_INPUTS = 4096, 256
@@ -14,7 +15,7 @@ _RANGE_MARGIN, _TAIL_MARGIN, _TAIL_SHARE, _FEW_ROWS = 0.5, 3, 0.05, 20
 _DISTANCE_MARGIN, _DISTANCE_QUANTILE = 2, 0.998
 _CLIPPED_SHARE = 0.01
 _BLUR = 0.02  # Of each input's range. Exact relations between inputs count as this loose.
-_ROUNDING = 1e-6
+_CONSTANT_MARGIN = 0.01  # Of the value.
 
 
 class Domain(NamedTuple):
@@ -29,7 +30,10 @@ class Domain(NamedTuple):
     @classmethod
     def of(cls, rows: Rows) -> Self:
         x, ranges = rows.spread(_MOST_ROWS).x.astype(np.float64), rows.ranges.astype(np.float64)
-        spans = np.ptp(ranges, axis=0) + _ROUNDING * np.abs(ranges).max(axis=0) + 1e-100
+        spans, sizes = np.ptp(ranges, axis=0), np.abs(ranges).max(axis=0)
+        # A constant 0 or 1 is likely a rare flag, and its other value no great surprise.
+        if_constant = np.where(np.isin(sizes, (0, 1)), 1, _CONSTANT_MARGIN * sizes) / _RANGE_MARGIN
+        spans = np.where(spans > ROUNDING * sizes, spans, if_constant)
         tails = np.abs(ranges - np.quantile(x, [_TAIL_SHARE, 1 - _TAIL_SHARE], axis=0))
         doubt = 1 + _FEW_ROWS / len(x)
         margins = doubt * np.maximum(_RANGE_MARGIN * spans, _TAIL_MARGIN * tails)

@@ -10,7 +10,7 @@ from rbfga.data.rows import Batch
 from rbfga.data.scaling import Scaling
 from rbfga.evolution.clock import Clock
 from rbfga.kernels import Array
-from rbfga.network.losses import PoissonDeviance
+from rbfga.network.losses import PoissonDeviance, inverse_log_link
 from rbfga.network.model import Network
 from rbfga.network.objective import NetworkObjective
 
@@ -21,6 +21,7 @@ _LEAST_ROWS, _MOST_ROWS = 64, 2048  # Of the posterior.
 _HELD_OUT_FACTOR = 2
 _SLOW_FLOPS = 1e10
 _MOST_MAIN_OUTPUTS = 32
+_MOST_NOVELTY = 1e4
 _LEAST_MISS = 1e-9  # Of a target's spread. Rounding alone can miss by so much.
 _FLOOR_FACTORS = 0, 0.01, 0.1, 0.3, 1, 3, 30
 # The search has seen the held-out rows, so their variance is too low by 1 / √rows, and by this many
@@ -96,10 +97,10 @@ class ErrorBars:
         clues = _clues(scaled, base, self.outputs.apply(outputs))
         variances = base[:, None] * np.exp(self.spread.predict(clues))
         # Outside the domain, no held-out row vouches for the factor.
-        beyond, scales = np.maximum(novelty - 1, 0)[:, None], self.outputs.scale
+        beyond, scales = np.log(novelty.clip(1, _MOST_NOVELTY))[:, None], self.outputs.scale
         if self.has_log_link:
-            outputs, scales = np.exp(outputs), np.exp(self.outputs.offset)
-            variances *= outputs / scales
+            outputs, scales = inverse_log_link(outputs), np.exp(self.outputs.offset)
+            variances *= np.minimum(outputs / scales, 1e100)
             beyond = beyond * np.maximum(outputs / scales, 1)
         return np.asarray(np.hypot(np.hypot(np.sqrt(variances), beyond) * scales, means - outputs))
 

@@ -56,7 +56,7 @@ class Species(MemeticProblem):
         before = scores[: -self.idle_turns]
         if len(before) and before[-1] < _LEAST_GAIN * scores[-1]:
             return False
-        gains = np.append([self.early_gain] * 2, scores[:-1] / scores[1:])[-2:]
+        gains = np.append([self.early_gain] * 2, scores[:-1] / (scores[1:] + 1e-300))[-2:]
         return bool(loss <= least_loss * self.margin * gains.prod() ** _PAIRS_OF_TURNS_AHEAD)
 
     def adopted(self, network: Network) -> Individual | None:
