@@ -76,10 +76,10 @@ def test_exports_follow_the_large_weights_of_an_exact_fit(rng, tmp_path):
 
 
 @needs_compiler
-@pytest.mark.parametrize("standardize", [False, True])
-def test_exports_find_the_same_codeword(standardize, rng, tmp_path):
+@pytest.mark.parametrize("settings", [{}, {"standardize": True}, {"metric": "cosine"}])
+def test_exports_find_the_same_codeword(settings, rng, tmp_path):
     X = rng.normal(size=(200, 3)) * [1, 50, 0] + 7
-    model = quick(VectorQuantizer, size=9, standardize=standardize).fit(X)
+    model = quick(VectorQuantizer, size=9, **settings).fit(X)
     export_onnx(model, tmp_path / "m.onnx")
     labels, distances = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"X": X})
     np.testing.assert_allclose(distances, model.transform(X), atol=1e-9)

@@ -566,3 +566,23 @@ def test_a_far_pixel_does_not_set_the_scale(white, outlier, dtype, shade, quanti
     frames = quantize(save("in.tif", values, dtype=dtype), 256)
     assert np.array_equal(frames[0, ..., 0], shades)
     assert "far beyond all others" in quantize.notes
+
+
+@pytest.mark.parametrize("has_alpha", [False, True])
+def test_dithering_keeps_the_local_means_of_a_gradient(has_alpha, run, tmp_path):
+    pixels = np.full((64, 256, 4), 255, np.uint8)
+    pixels[..., :3] = np.arange(256)[:, None]
+    pixels[:8, :, 3] = 0 if has_alpha else 255
+    Image.fromarray(pixels).save(tmp_path / "in.png")
+
+    def bias(*options):
+        arguments = tmp_path / "in.png", "-k", 5, "-o", tmp_path / "out.png", *options
+        assert run("quantize", *arguments)[0] == 0
+        result = np.array(Image.open(tmp_path / "out.png").convert("RGBA"))
+        assert len(np.unique(result.reshape(-1, 4), axis=0)) == 5
+        assert np.array_equal(result[..., 3], pixels[..., 3])
+        return np.abs(result[8:, :, 0].mean(axis=0) - np.arange(256))[40:-40].mean()
+
+    assert bias("--dither") < bias() / 3
+    refused = run("quantize", tmp_path / "in.png", "-k", 300, "-o", tmp_path / "o.png", "--dither")
+    assert "at most 256 colours" in refused[2]

@@ -135,6 +135,9 @@ class FreeProblem(Species):
             network = grow(network, self._rows.tiles, count, rng)
         return self._finished(network, context)
 
+    def may_beat_noise(self, best: Individual, scores: Array, ratio: float, n_rows: int) -> bool:
+        return True  # Its margin is narrow anyway.
+
     def is_promising(self, scores: Array, loss: float, least_loss: float) -> bool:
         if loss < _NEARLY_EXACT:  # Any child may be the exact one.
             return loss > _EXACT

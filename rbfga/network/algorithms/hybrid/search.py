@@ -39,7 +39,7 @@ from .sparse import SparseProblem
 from .species import MUCH_NOISE, Species
 from .spline import spline_candidate
 
-_MOST_UNITS = 2560
+_LARGE_UNITS, _MOST_UNITS = 64, 2560
 _MOST_GROUPED_UNITS = 1536
 
 _FEW_ROWS = 512  # With more, Adam is the quickest to give a fair network.
@@ -163,8 +163,9 @@ class HybridSearch(Algorithm[HybridState]):
         return name in ("grouped", "free") or not is_needless
 
     def _is_noisy(self, loss: float) -> bool:
-        """Under other losses, Adam's networks have no precise rivals, and need their turns."""
-        return loss > MUCH_NOISE and self.objective.loss.is_quadratic
+        """Only large networks under the squared error come close enough to the noise to tell."""
+        has_room = self.bounds[1] >= _LARGE_UNITS
+        return loss > MUCH_NOISE and has_room and self.objective.loss.is_quadratic
 
     def _may_beat_noise(self, name: str, lineages: dict[str, Lineage]) -> bool:
         own = lineages[name]
