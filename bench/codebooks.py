@@ -7,10 +7,13 @@ import faiss
 import numpy as np
 import pandas as pd
 from bkmeans import BKMeans
+from huggingface_hub import hf_hub_download
+from safetensors import safe_open
 from scipy.io import arff
 from scipy.stats import gmean
-from sklearn.cluster import KMeans
+from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.datasets import load_sample_image, make_blobs
+from superkmeans import SuperKMeans
 from threadpoolctl import threadpool_limits
 
 from bench.tools import best_time, run_parts, show, timed
@@ -179,6 +182,83 @@ def picture(data):
     plots.save(figure, "docs/codebooks.png")
 
 
+def token_tables():
+    for name, model, tensor in (
+        ("GPT-2", "distilbert/distilgpt2", "transformer.wte.weight"),
+        ("MiniLM", "sentence-transformers/all-MiniLM-L6-v2", "embeddings.word_embeddings.weight"),
+    ):
+        yield name, safe_open(hf_hub_download(model, "model.safetensors"), "np").get_tensor(tensor)
+
+
+def default_faiss(X, k, **settings):
+    model = faiss.Kmeans(X.shape[1], k, min_points_per_centroid=1, **settings)
+    model.train(X)
+    return model.centroids
+
+
+def embeddings(_):
+    def superkmeans(X, k, is_hierarchical):
+        model = SuperKMeans(k, X.shape[1], hierarchical=is_hierarchical)
+        model.assign(X, codewords := model.train(X))
+        return codewords
+
+    def measure(name, X, k):
+        its_seconds, codewords = timed(default_faiss, X, k)
+        seconds, error = fits(ours(k), X, [0])
+        cells = [seconds, seconds / its_seconds, 100 * (error / sse(X, codewords) - 1)]
+        for is_hierarchical in (False, True):
+            its_seconds, codewords = timed(superkmeans, X, k, is_hierarchical)
+            seconds, error = fits(ours(k, max_time=its_seconds), X, [0])
+            cells += seconds / its_seconds, 100 * (error / sse(X, codewords) - 1)
+        return name, k, *cells
+
+    VectorQuantizer(128, max_time=9, n_generations=0).fit(next(token_tables())[1][:20_000])
+    peers = "faiss's", "flat SuperKMeans'", "hierarchical"
+    heads = [head for peer in peers for head in (f"Time / {peer}", "SSE above, %")]
+    rows = (measure(name, X, k) for name, X in token_tables() for k in (256, 1024, 4096))
+    show("Embeddings", ("Data", "k", "Default fit, s", *heads), rows)
+
+
+def recall(_):
+    """Of the ten nearest, for 1,000 queries that are kept out of the index."""
+
+    def measure(name, X):
+        X = np.random.default_rng(0).permutation(X / np.linalg.norm(X, axis=1, keepdims=True))
+        queries, X, cells = X[:1000], X[1000:], []
+        truth = np.argsort(-queries @ X.T, axis=1)[:, :10]
+        cosine = VectorQuantizer(256, metric="cosine", random_state=0).fit(X)
+        for codewords in cosine.cluster_centers_, default_faiss(X, 256, spherical=True):
+            coarse = faiss.IndexFlatIP(X.shape[1])
+            coarse.add(codewords.astype("f4"))
+            index = faiss.IndexIVFFlat(coarse, X.shape[1], 256, faiss.METRIC_INNER_PRODUCT)
+            index.add(X)
+            index.nprobe = 8
+            faiss.cvar.indexIVF_stats.reset()
+            found = index.search(queries, 10)[1]
+            hits = (found[:, :, None] == truth[:, None]).any(axis=1).mean()
+            cells += hits, faiss.cvar.indexIVF_stats.ndis / len(queries)
+        return name, *cells
+
+    heads = "Data", "Our recall", "Rows scanned", "faiss's recall", "Rows scanned"
+    show("An IVF index of 256 lists, 8 probed", heads, (measure(*one) for one in token_tables()))
+
+
+def streams(data):
+    def measure(name, k):
+        X, cells = load(data, name), []
+        whole = VectorQuantizer(k, random_state=0).fit(X).inertia_
+        for order in X[:, 0].argsort(), np.random.default_rng(0).permutation(len(X)):
+            for model in VectorQuantizer(k, random_state=0), MiniBatchKMeans(k, random_state=0):
+                for chunk in np.array_split(X[order], 20):
+                    model.partial_fit(chunk)
+                cells.append(100 * (sse(X, model.cluster_centers_) / whole - 1))
+        return name, k, *cells
+
+    heads = "Data", "k", "Sorted", "MiniBatchKMeans", "Shuffled", "MiniBatchKMeans"
+    cases = ("birch1", 100), ("letter", 100), ("pendigit", 25)
+    show("SSE above a whole fit's, %, from 20 chunks", heads, (measure(*case) for case in cases))
+
+
 if __name__ == "__main__":
     warm_up()
-    run_parts([hgmeans, optima, bkmeans, large, predict, picture])
+    run_parts([hgmeans, optima, bkmeans, large, embeddings, recall, streams, predict, picture])

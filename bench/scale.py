@@ -143,12 +143,13 @@ def features():
             for name in ("predict", "transform", "predict_proba", "jacobian"):
                 if hasattr(model, name):
                     times[f"{kind.__name__}.{name}"] = best_time(getattr(model, name), X, repeats=1)
+        times["predict_interval"] = best_time(model.predict_interval, X, repeats=1)
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "file.png")
+            path, picture, text = (Path(folder, name) for name in ("model", "a.png", "a.csv"))
             times["save"], times["load"] = best_time(model.save, path), best_time(rbfga.load, path)
-            times["plot"] = timed(lambda: plots.save(plots.overview(model, X, y), path))[0]
-            pd.DataFrame(X).add_prefix("x").to_csv(path, index=False)
-            times["read CSV"] = best_time(read_table, path, repeats=1)
+            times["plot"] = timed(lambda: plots.save(plots.overview(model, X, y), picture))[0]
+            pd.DataFrame(X).add_prefix("x").to_csv(text, index=False)
+            times["read CSV"] = best_time(read_table, text, repeats=1)
             brief = RBFRegressor(method="genetic", n_generations=0, random_state=0)
             plain = best_time(brief.fit, X, y, repeats=1)
             times["checkpoint"] = timed(brief.fit, X, y, checkpoint=Path(folder, "run"))[0] - plain

@@ -26,7 +26,7 @@ from .tiles import as_rows, scratch, tile_rows
 from .units import squared_distance
 
 _WIDTH = lanes(np.float32)
-_GROUP = 6 if _WIDTH == 64 else 3  # The codewords that share each load: as many as registers allow.
+GROUP = 6 if _WIDTH == 64 else 3  # The codewords that share each load: as many as registers allow.
 _FEW_ROWS = 16  # Below this, preparing to screen takes longer than an exact search.
 
 
@@ -40,22 +40,26 @@ def nearest(rows: Array, codewords: Array, errors: Array | None = None) -> Array
 
     centre = codewords.mean(axis=0).astype(rows.dtype)
     scale = 2.0 ** -max(np.frexp(np.abs(codewords - centre).max())[1], np.finfo(rows.dtype).minexp)
-    # Each row holds -2c and ‖c‖². The padding makes whole groups, and never wins.
-    screen = np.zeros((len(codewords) + -len(codewords) % _GROUP, rows.shape[1] + 1), np.float32)
-    screen[:, -1] = np.inf
     scaled = (codewords - centre) * scale
-    screen[: len(codewords)] = np.column_stack((-2 * scaled, np.square(scaled).sum(axis=1)))
-    largest_square = float(screen[: len(codewords), -1].max())
-    groups = screen.reshape(-1, _GROUP, screen.shape[1]).transpose(0, 2, 1).copy()
+    squares = np.square(scaled).sum(axis=1)
+    groups, largest_square = in_groups(-2 * scaled, squares), float(np.float32(squares.max()))
     frame = centre, rows.dtype.type(scale)
 
     codewords = np.require(codewords, np.float64, ["C", "W"])
-    for part in launches(len(rows), screen.size):
+    for part in launches(len(rows), groups.size):
         n_tiles = -(-len(rows[part]) // _WIDTH)
         _screen(n_tiles, rows[part], *frame, groups, largest_square, codebook, labels[part])
         if errors is not None:
             _measure(len(rows[part]), rows[part], codewords, labels[part], errors[part])
     return labels
+
+
+def in_groups(slopes: Array, constants: Array) -> Array:
+    """Linear costs of a row, as `group_costs` takes them. The padding costs infinitely much."""
+    terms = np.zeros((len(slopes) + -len(slopes) % GROUP, slopes.shape[1] + 1), np.float32)
+    terms[:, -1] = np.inf
+    terms[: len(slopes), :-1], terms[: len(slopes), -1] = slopes, constants
+    return terms.reshape(-1, GROUP, terms.shape[1]).transpose(0, 2, 1).copy()
 
 
 def distances(rows: Array, codewords: Array) -> Array:
@@ -110,26 +114,30 @@ def _add_three(x: Vector, terms: Array, costs: tuple[Vector, ...]) -> tuple[Vect
 
 
 @inline
+def group_costs(x: Array, terms: Array) -> tuple[tuple[Vector, ...], tuple[Vector, ...]]:
+    """A tile's costs for the first three of a group, and for the last three."""
+    norms = terms[len(x)]
+    low: tuple[Vector, ...] = filled(x, norms[0]), filled(x, norms[1]), filled(x, norms[2])
+    high: tuple[Vector, ...] = filled(x, norms[-3]), filled(x, norms[-2]), filled(x, norms[-1])
+    for j in range(len(x)):
+        low, high = _add_three(x[j], terms[j], low), _add_three(x[j], terms[j, GROUP - 3 :], high)
+    return low, high
+
+
+@inline
 def _two_nearest(x: Array, groups: Array) -> tuple[Vector, ...]:
     """The nearest codeword, and the two least values of ‖c‖² − 2 x·c."""
     best_two: tuple[Vector, ...] = filled(x, 0), filled(x, np.inf), filled(x, np.inf)
     for number in range(len(groups)):
-        terms, norms = groups[number], groups[number, len(x)]
-        low: tuple[Vector, ...] = filled(x, norms[0]), filled(x, norms[1]), filled(x, norms[2])
-        high: tuple[Vector, ...] = filled(x, norms[-3]), filled(x, norms[-2]), filled(x, norms[-1])
-        for j in range(len(x)):
-            low, high = (
-                _add_three(x[j], terms[j], low),
-                _add_three(x[j], terms[j, _GROUP - 3 :], high),
-            )
-        best_two = _rank_three(low, number * _GROUP, best_two)
-        if _GROUP == 6:
-            best_two = _rank_three(high, number * _GROUP + 3, best_two)
+        low, high = group_costs(x, groups[number])
+        best_two = _rank_three(low, number * GROUP, best_two)
+        if GROUP == 6:
+            best_two = _rank_three(high, number * GROUP + 3, best_two)
     return best_two
 
 
 @inline
-def _load_scaled(rows: Array, centre: Array, scale: float, out: Array) -> None:
+def load_scaled(rows: Array, centre: Array, scale: float, out: Array) -> None:
     """Shift, scale and transpose up to a tile of rows, a cache line of the result at a time."""
     for first in range(0, len(rows) - 15, 16):
         some = rows[first:]
@@ -160,7 +168,7 @@ def _screen(
     for tile in range(start, stop):
         first_row = tile * _WIDTH
         count = min(_WIDTH, len(rows) - first_row)
-        _load_scaled(rows[first_row : first_row + count], centre, scale, room)
+        load_scaled(rows[first_row : first_row + count], centre, scale, room)
         vectors(room)[n], first, second = _two_nearest(x, groups)
 
         size = filled(x, 2 * largest_square)

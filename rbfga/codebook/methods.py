@@ -16,6 +16,7 @@ from .algorithms.exact import ExactCodebook, distinct_rows
 from .algorithms.hybrid import HybridCodebookProblem
 from .algorithms.kohonen import KohonenLearning
 from .algorithms.lloyd import Lloyd
+from .algorithms.wide import WideCodebookProblem, is_wide
 from .genetic import CodebookProblem
 from .objective import CodebookObjective
 from .precision import centred_scaling, lossless_scaling, needs_float64
@@ -53,7 +54,9 @@ def make_method(
     scaling = centred_scaling(rows) if is_centred else lossless_scaling(rows)
     objective = CodebookObjective(rows, (low, high), dtype, scaling, is_spherical)
     if name == "hybrid":
-        return objective, HybridCodebookProblem(objective)
+        return objective, (WideCodebookProblem if is_wide(objective) else HybridCodebookProblem)(
+            objective
+        )
     if name == "genetic":
         return objective, CodebookProblem(objective, device=device)
     return objective, (Lloyd if name == "lloyd" else KohonenLearning)(objective, length_penalty)

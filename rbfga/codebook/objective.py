@@ -119,15 +119,20 @@ class CodebookObjective:
                 break
         return step.codewords, step.error
 
-    def time_assignment(self) -> float:
+    @cached_property
+    def assignment_seconds(self) -> float:
         """The seconds that assigning all rows will take, judged from a few of them."""
         rows = self.data.rows
         count = min(rows.n_rows, max(_LEAST_TIMED_ROWS, round(_TIMED_SHARE * rows.n_rows)))
         some = rows.take(np.arange(count)).x
         codewords = rows.take(np.arange(self.bounds[1]) % rows.n_rows).x.astype(np.float64)
-        clock = Clock()
-        nearest(some, codewords, np.empty(count))
-        return clock.elapsed() * rows.n_rows / count
+        seconds = []
+        for part in some[:1], some:
+            clock = Clock()
+            nearest(part, codewords, np.empty(len(part)))
+            seconds.append(clock.elapsed())
+        setting_up = min(seconds[0], seconds[1] / 2)
+        return setting_up + (seconds[1] - setting_up) * rows.n_rows / count
 
     @cached_property
     def chunks(self) -> Chunks:

@@ -42,6 +42,11 @@ class Partition:
         return self._clusters.means[self._clusters.masses > 0]
 
     @property
+    def n_rows(self) -> int:
+        """Those that there was time to assign."""
+        return sum(int(np.count_nonzero(chunk.weights)) for chunk, _ in self.parts)
+
+    @property
     def masses(self) -> Array:
         return self._clusters.masses[self._clusters.masses > 0]
 

@@ -15,6 +15,7 @@ from rbfga._utils.checks import check_choice, float_array, length_bounds, sample
 from rbfga._utils.files import PathLike
 from rbfga._utils.records import flatten
 from rbfga.codebook.algorithms.hybrid import HybridCodebookProblem
+from rbfga.codebook.algorithms.wide import WideCodebookProblem
 from rbfga.codebook.methods import METHODS, make_method
 from rbfga.codebook.objective import CodebookObjective
 from rbfga.codebook.space import Space
@@ -145,9 +146,10 @@ class VectorQuantizer(
             origin = search.origin(points, weights)
 
             # Labelling comes after the search, and polishing too, unless time is short.
-            labelling = objective.time_assignment() if self.max_time else 0.0
+            labelling = objective.assignment_seconds if self.max_time else 0.0
             is_hybrid = isinstance(method, HybridCodebookProblem)
-            polishes = is_hybrid and labelling < _POLISHING_SHARE * (self.max_time or np.inf)
+            polishes = is_hybrid and not isinstance(method, WideCodebookProblem)
+            polishes &= labelling < _POLISHING_SHARE * (self.max_time or np.inf)
             labelling *= 2 if polishes else 1
             own = {"_space": space, **column_attributes(encoder, X)}
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from rbfga.codebook.objective import CodebookObjective
 from rbfga.codebook.partition import Partition, mini_batch_pass, seed_partition
+from rbfga.codebook.shortlists import ListPartition
 from rbfga.evolution import GenerationContext, Individual, Limits, Settings
 from rbfga.evolution.clock import Clock
 from rbfga.evolution.memetic import MemeticProblem
@@ -29,7 +30,7 @@ _MOST_SWEEPS = 100
 # Sweeps end when one gains less than this share of the error.
 _SAMPLE_TOLERANCE, _INITIAL_TOLERANCE, _CHILD_TOLERANCE = 2e-3, 1e-4, 1e-5
 _CHUNKS_FOR_MINI_BATCHES = 12
-_MOST_SPHERICAL_STEPS, _SPHERICAL_TOLERANCE = 20, 2e-4
+_SPHERICAL_TOLERANCE = 2e-4
 _MOST_COMPLETED_SIZES = 64
 
 _MOTHERS_SHARE = 0.1, 0.65  # Of her codewords, inside the ball.
@@ -37,13 +38,17 @@ _REMOVAL_CHANCE = 0.5  # Merging alone never tries a costly removal.
 _CODEWORDS_PER_ADDITION, _LEAST_ADDITIONS = 10, 3  # A mutation adds up to that many codewords.
 _GOLDEN = 0.618034  # Its multiples spread evenly over [0, 1).
 
+AnyPartition = Partition | ListPartition
+
 
 class HybridCodebookProblem(MemeticProblem):
     migration_interval = 3
+    most_spherical_steps = 20
 
     def __init__(self, objective: CodebookObjective) -> None:
         rows = objective.data.rows
         self.objective, self.bounds = objective, objective.bounds
+        self._n_rows = rows.n_rows
         self.n_genes, self.dtype = rows.n_inputs, objective.data.dtype
         self._work = rows.n_rows * self.bounds[1] * (rows.n_inputs + 4)
         self._effort = float(min(_MOST_EFFORT, (_USUAL_WORK / self._work) ** _EFFORT_EXPONENT))
@@ -128,10 +133,13 @@ class HybridCodebookProblem(MemeticProblem):
                 found[size] = min(made, found.get(size, made), key=lambda one: one.error)
         return {size: one for size, one in found.items() if one.error < math.inf}
 
+    def _partition(self, codewords: Array, room: int, clock: Clock) -> AnyPartition:
+        return Partition(self.objective.chunks, codewords, room, clock)
+
     def _resized(
         self, codewords: Array, size: int, n_new: int, context: GenerationContext
     ) -> Individual:
-        partition = Partition(self.objective.chunks, codewords, n_new, context.clock)
+        partition = self._partition(codewords, n_new, context.clock)
         if n_new:
             partition.grow(n_new, context.rng)
             partition.refine(_TRIAL_SWEEPS)
@@ -140,7 +148,7 @@ class HybridCodebookProblem(MemeticProblem):
 
     def _refined(
         self,
-        partition: Partition,
+        partition: AnyPartition,
         size: int,
         tolerance: float,
         context: GenerationContext,
@@ -152,7 +160,7 @@ class HybridCodebookProblem(MemeticProblem):
         if self.dtype == np.float64 and not context.clock.expired():
             # Such data may span many orders, and a huge row that passes through a cluster leaves
             # its rounding in the running mean. So the means are taken afresh.
-            partition = Partition(self.objective.chunks, partition.codewords, size, context.clock)
+            partition = self._partition(partition.codewords, size, context.clock)
             partition.refine(_MOST_SWEEPS, tolerance)
         while (count := len(partition)) < size:
             partition.grow(size - count, context.rng)
@@ -160,7 +168,7 @@ class HybridCodebookProblem(MemeticProblem):
             if len(partition) == count:
                 break
         codewords = repeated(partition.codewords, size)
-        if not is_needed and len(partition.parts) < len(self.objective.chunks):
+        if not is_needed and context.clock.expired() and partition.n_rows < self._n_rows:
             return Individual(codewords, math.inf)
         error = partition.mean_error() * self.objective.error_unit
         if self.objective.is_spherical:
@@ -169,14 +177,14 @@ class HybridCodebookProblem(MemeticProblem):
         return Individual(codewords, error, score=self.penalized(error, size, context.settings))
 
     def _on_the_sphere(
-        self, partition: Partition, error: float, clock: Clock
+        self, partition: AnyPartition, error: float, clock: Clock
     ) -> tuple[Array, float]:
         """Hartigan's method has found means, which lie inside it. Lloyd's steps take over."""
         objective = self.objective
         means = objective.decode(partition.codewords)
         codewords = objective.projected(means)
         error += np.average(np.square(codewords - means).sum(axis=1), weights=partition.masses)
-        for _ in range(_MOST_SPHERICAL_STEPS):
+        for _ in range(self.most_spherical_steps):
             if clock.expired():
                 break
             last, step = error, objective.lloyd_step(codewords)
