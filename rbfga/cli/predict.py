@@ -33,7 +33,6 @@ def predict(
     **reading: Any,
 ) -> None:
     """Print a model's prediction for each row of a table, as CSV."""
-    import numpy as np
     import pandas as pd
 
     from rbfga.estimators.loading import load
@@ -59,13 +58,7 @@ def predict(
             chances = pd.DataFrame(model.predict_proba(table), columns=labels)
             frame = pd.concat([frame, chances], axis=1)
         if coverage is not None:
-            bounds = np.dstack(
-                [one.reshape(len(frame), -1) for one in model.predict_interval(table, coverage)]
-            )
-            labels = [f"{name} ({side})" for name in frame for side in ("low", "high")]
-            frame = pd.concat(
-                [frame, pd.DataFrame(bounds.reshape(len(frame), -1), columns=labels)], axis=1
-            )
+            frame = _with_intervals(frame, *model.predict_interval(table, coverage))
         if getattr(model, "_domain", None) is not None:
             _note_extrapolation(model, table)
     frame = table.aligned(frame)
@@ -73,6 +66,15 @@ def predict(
         report([], frame.astype(object).where(frame.notna(), None).to_dict("records"), as_json)
     else:
         write_table(frame, output)
+
+
+def _with_intervals(frame: Any, low: Any, high: Any) -> Any:
+    import numpy as np
+    import pandas as pd
+
+    bounds = np.stack((low, high), axis=-1).reshape(len(frame), -1)
+    labels = [f"{name} ({side})" for name in frame for side in ("low", "high")]
+    return pd.concat([frame, pd.DataFrame(bounds, columns=labels)], axis=1)
 
 
 def _note_extrapolation(model: Any, table: Any) -> None:

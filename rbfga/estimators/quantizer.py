@@ -3,7 +3,7 @@
 from __future__ import annotations  # Keeps the signatures short in `help`.
 
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,16 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 from rbfga._utils.checks import check_choice, float_array, length_bounds, sample_weights
 from rbfga._utils.files import PathLike
 from rbfga._utils.records import flatten
-from rbfga.codebook.algorithms.hybrid import HybridCodebookProblem
-from rbfga.codebook.algorithms.wide import WideCodebookProblem
 from rbfga.codebook.methods import METHODS, make_method
 from rbfga.codebook.objective import CodebookObjective
 from rbfga.codebook.space import Space
 from rbfga.codebook.summary import Summary
 from rbfga.data.rows import ArrayRows
 from rbfga.data.scaling import Scaling
-from rbfga.evolution import GenerationContext, GeneticAlgorithm, Individual, Population, Result
-from rbfga.evolution.clock import Clock
+from rbfga.evolution import Population, Result
 from rbfga.kernels import Array
 from rbfga.kernels.nearest import distances, nearest
 from rbfga.kernels.threads import limit_threads
@@ -31,20 +28,14 @@ from rbfga.kernels.threads import limit_threads
 from . import version_1
 from .base import BaseModel, column_attributes
 from .callbacks import Given
+from .codebook_results import Codebook, CodebookResults, label
 from .docstrings import documented
 from .encoding import Encoder, fit_encoder, read_rows
 from .encoding.standardization import standardization
 from .model_file import checked, checked_record
 from .search import Search, searching
 
-_POLISHING_SHARE = 0.02  # Of `max_time`: the most that exact means may take from the search.
-_COMPLETING_SHARE = 0.15  # Of `max_time`, for the sizes that the search did not meet.
 _STREAM_EFFORT = {"population_size": 2, "n_generations": 1}  # Of the hybrid, for each chunk.
-
-
-class _Fitted(NamedTuple):
-    codewords: Array
-    inertia: float
 
 
 @documented
@@ -144,36 +135,19 @@ class VectorQuantizer(
                 is_spherical=space.is_spherical,
             )
             origin = search.origin(points, weights)
-
-            # Labelling comes after the search, and polishing too, unless time is short.
-            labelling = objective.assignment_seconds if self.max_time else 0.0
-            is_hybrid = isinstance(method, HybridCodebookProblem)
-            polishes = is_hybrid and not isinstance(method, WideCodebookProblem)
-            polishes &= labelling < _POLISHING_SHARE * (self.max_time or np.inf)
-            labelling *= 2 if polishes else 1
-            own = {"_space": space, **column_attributes(encoder, X)}
-
-            def attributes(found: dict[int, Individual]) -> dict[str, Any]:
-                codebooks = self._decode(objective, space, polishes, found)
-                return own | _attributes(codebooks, _best_size(found), points, weights, space)
+            results = CodebookResults(search, objective, method, space, points, weights)
+            columns = column_attributes(encoder, X)
 
             def completed(result: Result) -> dict[str, Any]:
-                assert isinstance(method, HybridCodebookProblem)
-                settings = GeneticAlgorithm.with_defaults(method, self._ga_settings()).settings
-                rng, index = np.random.default_rng(result.seed), result.generation + 1
-                clock = Clock(search.clock.left() - labelling)
-                context = GenerationContext(index, settings, rng, clock)
-                return attributes(method.completed(result.hall_of_fame, context))
+                return columns | results.attributes(results.completed(result))
 
-            completes = is_hybrid and objective.bounds[0] < objective.bounds[1]
             search.run(
                 method,
                 origin,
                 start=lambda: self._start(objective, space, origin.is_warm),
-                attributes=lambda result: attributes(result.hall_of_fame),
-                finish=completed if completes else None,
-                reserved_seconds=labelling
-                + (_COMPLETING_SHARE * (self.max_time or 0) if completes else 0),
+                attributes=lambda result: columns | results.attributes(result.hall_of_fame),
+                finish=completed if results.can_complete else None,
+                reserved_seconds=results.reserved_seconds,
             )
         return self
 
@@ -222,7 +196,7 @@ class VectorQuantizer(
             lengths = np.linalg.norm(summary.points, axis=1) if space.is_spherical else 1
             is_used = (masses := summary.masses * lengths) > 0
             model.fit(summary.points[is_used], sample_weight=masses[is_used])
-            labels, inertia = _label(points, weights, model.cluster_centers_)
+            labels, inertia = label(points, weights, model.cluster_centers_)
         for name in ("cluster_centers_", "history_", "n_iter_", "_codebooks", "_space"):
             setattr(self, name, getattr(model, name))
         self.__dict__.update(columns, labels_=labels, inertia_=inertia, _summary=summary)
@@ -307,7 +281,7 @@ class VectorQuantizer(
         """
         with limit_threads(self.n_jobs):
             points, codewords = self._comparable(self._inputs(X))
-            return -_label(points, sample_weights(sample_weight, len(points)), codewords)[1]
+            return -label(points, sample_weights(sample_weight, len(points)), codewords)[1]
 
     def decode(self, labels: ArrayLike) -> Array:
         """Look up the codeword of each label.
@@ -379,26 +353,6 @@ class VectorQuantizer(
             )
         return objective.encode([space.apply(codewords, "init")])
 
-    def _decode(
-        self,
-        objective: CodebookObjective,
-        space: Space,
-        polishes: bool,
-        found: dict[int, Individual],
-    ) -> dict[int, _Fitted]:
-        """The best codebook of each size, in the user's units."""
-        codebooks = {}
-        for size, individual in sorted(found.items()):
-            codewords, error = objective.decode(individual.blocks), individual.error
-            # With a time limit, only the chosen size has time set aside for it.
-            if polishes and (self.max_time is None or size == _best_size(found)):
-                codewords, error = objective.polish(codewords)
-            if self.canonical:
-                codewords = codewords[np.lexsort(codewords.T[::-1])]
-            inertia = error * objective.data.rows.total_weight
-            codebooks[size] = _Fitted(space.invert(codewords), inertia)
-        return codebooks
-
     # Model files.
 
     def _stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -433,32 +387,6 @@ class VectorQuantizer(
             self.cluster_centers_, 1.0 * masses
         )
         self._codebooks = {
-            size: _Fitted(checked(arrays[f"codebook/{size}"], (size, n_inputs)), inertia)
+            size: Codebook(checked(arrays[f"codebook/{size}"], (size, n_inputs)), inertia)
             for size, inertia in fitted["tradeoff"]
         }
-
-
-def _best_size(found: dict[int, Individual]) -> int:
-    return min(found, key=lambda size: (found[size].score, size))
-
-
-def _attributes(
-    codebooks: dict[int, _Fitted], size: int, points: Array, weights: Array, space: Space
-) -> dict[str, Any]:
-    """The codebook of that size, with its labels and its exact inertia."""
-    best = codebooks[size].codewords
-    labels, inertia = _label(points, weights, space.apply(best))
-    return {
-        "cluster_centers_": best.copy(),
-        "labels_": labels,
-        "inertia_": inertia,
-        "_codebooks": codebooks | {size: _Fitted(best, inertia)},
-        "_summary": Summary(best, np.bincount(labels, weights, size)),
-    }
-
-
-def _label(points: Array, weights: Array, codewords: Array) -> tuple[Array, float]:
-    """Each row's label, and the inertia."""
-    errors = np.empty(len(points))
-    labels = nearest(points, codewords, errors)
-    return labels, float((errors * weights).sum(where=weights > 0))

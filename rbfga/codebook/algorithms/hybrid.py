@@ -44,6 +44,7 @@ AnyPartition = Partition | ListPartition
 class HybridCodebookProblem(MemeticProblem):
     migration_interval = 3
     most_spherical_steps = 20
+    is_worth_polishing = True  # Whether to give the result exact means, by a further pass.
 
     def __init__(self, objective: CodebookObjective) -> None:
         rows = objective.data.rows

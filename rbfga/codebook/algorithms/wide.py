@@ -41,6 +41,7 @@ class WideCodebookProblem(HybridCodebookProblem):
     __getstate__ = state_without_caches
     least_island_size = 2
     most_spherical_steps = 2
+    is_worth_polishing = False
 
     @property
     def default_settings(self) -> Settings:

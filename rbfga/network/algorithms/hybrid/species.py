@@ -14,7 +14,7 @@ from .sample import Candidate
 
 # Among noisy rows a small gain is mostly chance, and close rivals gain more by being averaged.
 # These were tuned on validation rows of real tables.
-MUCH_NOISE, MANY_ROWS, _CLEAR_LEAD = 0.015, 1024, 1.15
+MUCH_NOISE, MANY_ROWS, _CLEAR_LEAD, _CLOSE = 0.015, 1024, 1.15, 1.05
 _LEAST_GAIN = 1.01
 _PAIRS_OF_TURNS_AHEAD = 2
 
@@ -49,7 +49,7 @@ class Species(MemeticProblem):
     def may_beat_noise(self, best: Individual, scores: Array, ratio: float, n_rows: int) -> bool:
         """Whether a turn may pay among noisy rows. `ratio` is its loss over its best rival's."""
         has_gained = len(scores) == 1 or scores[-2] > scores[-1] * (1 + n_rows**-0.5)
-        return ratio < 1 / _CLEAR_LEAD or (n_rows > MANY_ROWS and ratio < 1.05 and has_gained)
+        return ratio < 1 / _CLEAR_LEAD or (n_rows > MANY_ROWS and ratio < _CLOSE and has_gained)
 
     def is_promising(self, scores: Array, loss: float, least_loss: float) -> bool:
         """Whether it has gained in its last turns, which gave `scores`, and might catch up."""
