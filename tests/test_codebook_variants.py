@@ -78,7 +78,14 @@ def test_sorted_chunks_end_close_to_a_whole_fit(metric):
     assert model._summary.masses.sum() == pytest.approx(len(X))
 
 
-@pytest.mark.filterwarnings("ignore:X has only")
+def test_lloyd_is_not_stuck_where_a_sorted_stream_began():
+    X, _ = make_blobs(2000, 8, centers=10, random_state=0)
+    model = VectorQuantizer(10, method="lloyd", random_state=0)
+    for chunk in np.array_split(X[X[:, 0].argsort()], 5):
+        model.partial_fit(chunk)
+    assert -model.score(X) < 1.03 * VectorQuantizer(10, random_state=0).fit(X).inertia_
+
+
 @pytest.mark.parametrize("first", ["fit", "partial_fit"])
 def test_a_stream_remembers_its_weights_through_a_file(first, tmp_path):
     model = getattr(VectorQuantizer(2, canonical=True), first)(

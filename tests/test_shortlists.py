@@ -86,6 +86,20 @@ def test_it_beats_lloyd_and_evolves_alike_on_any_threads(metric, any_size, rng):
     assert one.inertia_ < rival.inertia_
 
 
+@pytest.mark.parametrize("fault", ["outliers", "a far group"])
+def test_rows_that_products_would_blur_lose_nothing(fault, any_size):
+    X, _ = make_blobs(1500, 70, centers=40, random_state=0)
+    if fault == "outliers":
+        X[:3] *= 1e9
+    else:
+        X[:600, 0] += 3e4
+    errors = [
+        VectorQuantizer(96, dtype=dtype, n_generations=0, random_state=0).fit(X).inertia_
+        for dtype in (None, "float64")
+    ]
+    assert errors[0] < 1.01 * errors[1]
+
+
 def test_with_no_time_it_still_gives_means_of_several_rows(any_size, rng):
     X = rng.normal(size=(4000, 100)).astype("f4")
     model = VectorQuantizer(64, max_time=1e-6, random_state=0).fit(X)

@@ -4,12 +4,14 @@ import numpy as np
 
 from rbfga.data.rows import Rows
 from rbfga.data.scaling import Scaling
+from rbfga.kernels import Array
 from rbfga.kernels.nearest import nearest
 
 _TYPICAL_ROWS = 256  # Enough to find the middle of the data, and how densely it lies.
 # Squared distances that float32 keeps to three digits: relative to a row's squared length, and in
 # all, since their own squares must not underflow.
 _FLOAT32_RESOLUTION, _FLOAT32_LEAST = 1e-9, 1e-24
+_PRODUCT_RESOLUTION = 1e-5
 _FLOAT32_WEIGHT_RATIO = 1e7
 _BLURRED_SHARE = 0.05
 
@@ -37,9 +39,25 @@ def needs_float64(rows: Rows) -> bool:
     """Whether float32 would blur tight clusters far apart, or lose the lightest rows."""
     if rows.weights.max() > _FLOAT32_WEIGHT_RATIO * rows.weights.min():
         return True
+    lengths, gaps = _lengths_and_gaps(rows)
+    is_blurred = gaps < _FLOAT32_RESOLUTION * lengths + _FLOAT32_LEAST
+    return bool(is_blurred.sum() > _BLURRED_SHARE * len(is_blurred))
+
+
+def suits_products(rows: Rows) -> bool:
+    """Whether distances may be taken from float32 products, and means be kept in float32.
+
+    That loses far more than differences do, and one huge row would spoil each mean that it passes.
+    """
+    lengths, gaps = _lengths_and_gaps(rows)
+    longest = lengths.max(initial=1)  # Some scaled value is about 1.
+    return bool(np.sum(gaps < _PRODUCT_RESOLUTION * longest) < 2 * _BLURRED_SHARE * len(gaps))
+
+
+def _lengths_and_gaps(rows: Rows) -> tuple[Array, Array]:
+    """Of some scaled rows, the squared lengths, and squared distances to the nearest other."""
     typical, scaling = rows.spread(_TYPICAL_ROWS).x.astype(np.float64), centred_scaling(rows)
     probes, gaps = typical[1::2], np.empty(len(typical) // 2)
     nearest(probes, typical[::2], gaps)
-    resolution = _FLOAT32_RESOLUTION * np.square(scaling.apply(probes)).sum(axis=1) + _FLOAT32_LEAST
-    is_blurred = (gaps / scaling.scale[0] ** 2 < resolution)[gaps > 0]
-    return bool(is_blurred.sum() > _BLURRED_SHARE * len(is_blurred))
+    lengths = np.square(scaling.apply(probes)).sum(axis=1)
+    return lengths[gaps > 0], gaps[gaps > 0] / scaling.scale[0] ** 2

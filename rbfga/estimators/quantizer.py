@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # Keeps the signatures short in `help`.
 
+import warnings
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, clone
 from sklearn.callback import with_callbacks
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from rbfga._utils.checks import check_choice, float_array, length_bounds, sample_weights
@@ -183,14 +185,17 @@ class VectorQuantizer(
                 )
             inputs, summary, columns = self._inputs(X), self._summary, {}
             low, high = length_bounds("n_clusters", self.n_clusters)
-            model.init = self._codewords() if low == high == self.n_clusters_ else None
+            # The other methods could not move codewords to where a sorted stream has moved on.
+            goes_on = self.method == "hybrid" and low == high == self.n_clusters_
+            model.init = self._codewords() if goes_on else None
         else:
             given = read_rows(X, takes_nan=False)
             encoder, inputs = fit_encoder(given, None, *self._column_settings())
             summary, columns = Summary(inputs[:0], np.empty(0)), column_attributes(encoder, X)
 
         points, weights = space.apply(inputs), sample_weights(sample_weight, len(inputs))
-        with limit_threads(self.n_jobs):
+        with limit_threads(self.n_jobs), warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # More rows may yet come.
             summary = summary.extended(points, weights, np.max(self.n_clusters))
             # On the sphere, a mean pulls in proportion to its length.
             lengths = np.linalg.norm(summary.points, axis=1) if space.is_spherical else 1

@@ -12,6 +12,7 @@ import numpy as np
 
 from rbfga._utils.pickling import state_without_caches
 from rbfga.codebook.objective import CodebookObjective
+from rbfga.codebook.precision import suits_products
 from rbfga.codebook.shortlists import ListPartition, WideRows
 from rbfga.evolution import GenerationContext, Individual, Limits, Settings
 from rbfga.evolution.clock import Clock
@@ -33,8 +34,10 @@ _UNHURRIED_PASSES, _RELOCATING_PASSES, _LEAST_PASSES = 12, 6, 2
 def is_wide(objective: CodebookObjective) -> bool:
     rows, (low, high) = objective.data.rows, objective.bounds
     is_large = low >= _LEAST_CODEWORDS and rows.n_rows * rows.n_inputs * low >= _LEAST_WORK
-    is_float32 = objective.data.dtype == np.float32
-    return low == high and is_large and is_float32 and rows.n_inputs >= _LEAST_INPUTS
+    is_wanted = (
+        low == high and rows.n_inputs >= _LEAST_INPUTS and objective.data.dtype == np.float32
+    )
+    return is_wanted and is_large and suits_products(rows)
 
 
 class WideCodebookProblem(HybridCodebookProblem):
