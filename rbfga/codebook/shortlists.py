@@ -27,6 +27,7 @@ _LIST_LENGTH = 8
 _STALE = 0.1  # Lists are made anew once a sweep gains this share of what the first with them did.
 _LISTING_SWEEPS = 10  # About what making them costs.
 _MERGING_SHARE = 0.15  # Of the clusters, at most, before partners are looked for again.
+_MERGING_SLACK = 1.1
 
 
 def _padded(count: int, n_inputs: int) -> Array:
@@ -159,7 +160,7 @@ class ListPartition:
         while (surplus := len(self) - size) > 0:
             is_free = masses > 0
             surplus = min(surplus, 1 + int(_MERGING_SHARE * len(self)))
-            for one, other in self._pairs().tolist():
+            for one, other in self._cheap_pairs(surplus).tolist():
                 if surplus and is_free[one] and is_free[other]:
                     masses[one] += masses[other]
                     means[one] += (means[other] - means[one]) * (masses[other] / masses[one])
@@ -168,8 +169,8 @@ class ListPartition:
             self._labels[:], self._lists[:] = merged_into[self._labels], merged_into[self._lists]
             self._is_changed[:] = True
 
-    def _pairs(self) -> Array:
-        """Each cluster with its few nearest, the cheapest to merge first."""
+    def _cheap_pairs(self, count: int) -> Array:
+        """Those about as cheap to merge as the best pairs of `count` clusters, cheapest first."""
         slots, masses = np.flatnonzero(self._masses), self.masses
         means, factors = self._means[slots], masses / (masses + np.median(masses))
         lists = _cheapest(means, self._rows.n_inputs, means, factors, Clock())
@@ -177,9 +178,10 @@ class ListPartition:
         for partners, distances in zip(lists.T, costs, strict=True):
             shortlists.measure(len(means), means, partners.copy(), means, distances)
             distances *= masses * masses[partners] / (masses + masses[partners])
-        places, ones = np.unravel_index(np.argsort(costs, None, kind="stable"), costs.shape)
-        pairs = slots[np.column_stack((ones, lists[ones, places]))]
-        return np.asarray(pairs[pairs[:, 0] != pairs[:, 1]])
+        costs[lists.T == np.arange(len(slots))] = np.inf
+        places, ones = np.nonzero(costs <= _MERGING_SLACK * np.sort(costs.min(axis=0))[count - 1])
+        order = np.argsort(costs[places, ones], kind="stable")
+        return np.asarray(slots[np.column_stack((ones, lists[ones, places]))[order]])
 
     def _errors(self) -> Array:
         errors = np.empty(len(self._labels))
