@@ -30,7 +30,7 @@ from .hyperparameters import Hyperparameters
 from .presets import preset
 
 # What "auto" allows.
-_MOST_FULL_INPUTS = 32
+_CHEAP_FULL_INPUTS, _MOST_FULL_INPUTS = 8, 32
 _MOST_UNITS = 256
 _ROWS_PER_UNIT, _ROWS_PER_FULL_GENE = 6, 3
 _LEAST_INITIAL_UNITS = 3
@@ -76,7 +76,8 @@ class MinibatchProblem(Species):
         self.n_genes, self.n_traits = self.genome.n_genes, self.genome.n_traits
 
         has_rows = rows.n_rows >= _ROWS_PER_FULL_GENE * shape_genes(FULL, n)
-        self._first_norm = FULL if has_rows else DIAGONAL  # The richest in the first generation.
+        # The richest in the first generation.
+        self._first_norm = FULL if has_rows or n <= _CHEAP_FULL_INPUTS else DIAGONAL
 
         growth = max(1, rows.n_rows / _SMALL_TABLE)
         unit_work = shape_genes(richest, n) + _EXPONENTIAL_WORK + _WORK_PER_OUTPUT * m
