@@ -63,8 +63,17 @@ def test_inputs_that_span_six_decades_are_learnt(rng):
 def test_an_input_that_spans_decades_is_no_more_important_for_that(rng):
     even = rng.random((300, 2))
     X = np.column_stack((10 ** (5 * even[:, 0]), even[:, 1]))
-    model = RBFRegressor(n_generations=0, random_state=0).fit(X, even @ [1, 3])
-    assert 0.03 < model.feature_importances_[0] < 0.3
+    model = RBFRegressor(n_generations=0, random_state=0).fit(
+        X, even @ [1, 3] + 0.3 * rng.normal(size=300)
+    )
+    assert model.feature_importances_ == pytest.approx([0.1, 0.9], abs=0.05)
+
+
+@pytest.mark.parametrize("n_columns", [3, 70])
+def test_a_linear_targets_importances_are_its_terms_variances(n_columns, rng):
+    X = rng.normal(size=(2000, n_columns)) * np.arange(1, n_columns + 1)
+    model = RBFRegressor(2, method="three_step", random_state=0).fit(X, X[:, 0] + X[:, 1])
+    assert model.feature_importances_[:3] == pytest.approx([0.2, 0.8, 0], abs=0.05)
 
 
 @pytest.mark.filterwarnings("error")

@@ -93,7 +93,7 @@ n_units_ : int
 norm_ : str
     The norm that was chosen, in the units of the search.
 feature_importances_ : ndarray of shape (n_features_in_,)
-    Each column's share of the outputs' mean squared derivatives.
+    Each column's share of how much the outputs change when a column is shuffled.
 target_names_ : ndarray of str
     The targets' names, if `y` had any.
 """,

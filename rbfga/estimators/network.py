@@ -22,7 +22,7 @@ from rbfga.network.algorithms.hybrid import HybridSearch, complete_front
 from rbfga.network.algorithms.three_step import ThreeStepLearning
 from rbfga.network.architecture import check_architecture
 from rbfga.network.genetic import NetworkProblem
-from rbfga.network.importance import mean_squared_derivatives
+from rbfga.network.importance import column_importances
 from rbfga.network.losses import Loss
 from rbfga.network.model import Network
 from rbfga.network.norms import NORMS
@@ -103,7 +103,7 @@ class NetworkModel(BaseModel):
 
     @property
     def feature_importances_(self) -> Array:
-        """Each column's share of the outputs' mean squared derivatives on the training rows."""
+        """Each column's share of how much the outputs change when a column is shuffled."""
         check_is_fitted(self)
         if (importances := self._importances()) is None:
             raise AttributeError(
@@ -314,8 +314,8 @@ class NetworkModel(BaseModel):
             network = objective.decode(solution.network)
             if self.canonical:
                 network = take_units(network, np.lexsort(network.centers.T[::-1]))
-            by_input = mean_squared_derivatives(network, objective)
-            by_column = np.bincount(encoder.positions, by_input, len(encoder.names))
+            by_column = column_importances(network, objective, encoder.positions)
+            by_column = np.pad(by_column, (0, len(encoder.names) - len(by_column)))
             if not by_column.any():
                 by_column[encoder.positions] = 1
             norm = list(NORMS)[solution.network.norm]

@@ -1,4 +1,4 @@
-"""How much a network depends on each of its inputs."""
+"""How much a network depends on each of the user's columns."""
 
 import numpy as np
 
@@ -8,43 +8,32 @@ from rbfga.kernels.threads import limit_threads
 from .model import Network
 from .objective import NetworkObjective
 
-# A mean of this many squares is good to a few percent. Wide networks get fewer rows.
-_MOST_ROWS, _LEAST_ROWS = 512, 16
-_MOST_DERIVATIVES = 2**20
-_NEAR_SHARE = 0.1
-_NORMAL_SPAN = 2.0  # In standard deviations. At its densest, a normal input would span 2.5.
+# A mean of this many squares is good to about a tenth. Large networks get fewer rows.
+_MOST_ROWS, _LEAST_ROWS = 512, 64
+_MOST_WORK, _MOST_DERIVATIVES = 2**27, 2**20
+_MOST_SHUFFLED_COLUMNS = 64
 
 
-def mean_squared_derivatives(network: Network, objective: NetworkObjective) -> Array:
-    """For each input, over a sample of the rows, in standard deviations of inputs and targets."""
-    data, deviations = objective.data, np.sqrt(objective.input_variances)
-    affordable = _MOST_DERIVATIVES // (network.n_inputs * network.n_outputs)
-    n_rows = min(max(affordable, _LEAST_ROWS), _MOST_ROWS)
-    if data.rows.n_rows <= n_rows:
-        sample = data.rows.spread(n_rows)
-        weights = sample.weights
-    else:  # Random rows, since evenly spaced ones could fall in step with a grid.
-        sample = data.rows.take(data.rows.draw(np.random.default_rng(0), n_rows))
-        weights = np.ones(n_rows)
-    with limit_threads(1):  # Too little work to repay compiling the kernel for several threads.
-        slopes = network.jacobian(sample.x)
-    slopes *= _steps(sample.x, deviations)[:, None] / objective.outputs.divisor[:, None]
-    return np.average(np.square(slopes).sum(axis=1), axis=0, weights=weights)
+def column_importances(network: Network, objective: NetworkObjective, columns: Array) -> Array:
+    """For each column, half the mean squared change in the scaled outputs when it is shuffled.
 
-
-def _steps(x: Array, deviations: Array) -> Array:
-    """For each cell, its input's standard deviation, or less where the values lie far denser.
-
-    A logarithm is very steep among the small values, but a step there is very short too.
+    `columns` gives each input's. With many, that is taken to first order, from the derivatives.
     """
-    order, reach = np.argsort(x, axis=0), 1 + int(_NEAR_SHARE * len(x))
-    ordered, places = np.take_along_axis(x, order, axis=0), np.arange(len(x))
-    spans = np.full(x.shape, np.inf)
-    for others in (places - reach).clip(0), (places + reach).clip(0, len(x) - 1):
-        gaps = np.abs(ordered[others] - ordered)
-        shares = np.maximum(np.abs(others - places), 1)[:, None] / len(x)
-        is_telling = (gaps > 0) & (shares >= _NEAR_SHARE)
-        spans = np.where(is_telling, np.minimum(spans, gaps / shares), spans)
-    steps = np.empty(x.shape)
-    np.put_along_axis(steps, order, spans / _NORMAL_SPAN, axis=0)
-    return np.minimum(steps, deviations)
+    distinct, divisor = np.unique(columns), objective.outputs.divisor
+    with limit_threads(1):  # Too little work to repay compiling the kernels for several threads.
+        if len(distinct) > _MOST_SHUFFLED_COLUMNS:
+            x = _sample(objective, _MOST_DERIVATIVES // (network.n_inputs * network.n_outputs))
+            slopes = network.jacobian(x) * np.sqrt(objective.input_variances) / divisor[:, None]
+            return np.bincount(columns, np.square(slopes).sum(axis=1).mean(axis=0))
+
+        x = _sample(objective, _MOST_WORK // (len(distinct) * network.units.size))
+        outputs, others, changes = network.predict(x), np.roll(x, 1, axis=0), []
+        for column in distinct:
+            shuffled = network.predict(np.where(columns == column, others, x))
+            changes.append(np.square((shuffled - outputs) / divisor).sum(axis=1).mean() / 2)
+        return np.bincount(distinct, changes)
+
+
+def _sample(objective: NetworkObjective, affordable: int) -> Array:
+    rows, count = objective.data.rows, min(max(affordable, _LEAST_ROWS), _MOST_ROWS)
+    return rows.take(rows.draw(np.random.default_rng(0), count)).x
