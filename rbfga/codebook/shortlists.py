@@ -178,7 +178,7 @@ class ListPartition:
         for partners, distances in zip(lists.T, costs, strict=True):
             shortlists.measure(len(means), means, partners.copy(), means, distances)
             distances *= masses * masses[partners] / (masses + masses[partners])
-        costs[lists.T == np.arange(len(slots))] = np.inf
+        costs[np.arange(len(slots)) == lists.T] = np.inf
         places, ones = np.nonzero(costs <= _MERGING_SLACK * np.sort(costs.min(axis=0))[count - 1])
         order = np.argsort(costs[places, ones], kind="stable")
         return np.asarray(slots[np.column_stack((ones, lists[ones, places]))[order]])
