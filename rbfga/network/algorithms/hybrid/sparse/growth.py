@@ -43,7 +43,7 @@ class Growth:
         self._spreads = np.maximum(rows.x.std(axis=0), 1e-3 * np.abs(rows.x).max(axis=0)) + 1e-100
         n, room = self._n_inputs, self._n_inputs + 1 + most_units
         self._features = np.empty((room, len(rows.x)), np.float32)
-        self._gram, self._weights = np.empty((room, room)), np.zeros((rows.y.shape[1], room))
+        self._gram, self._weights = np.zeros((room, room)), np.zeros((rows.y.shape[1], room))
         self._depths = np.append(np.full(n, np.inf), np.zeros(room - n))
         # A product of Gaussians has the sums of their precisions, and of those times the centres.
         self._precisions, self._moments = np.zeros((2, room, n))
