@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from rbfga import RBFRegressor, VectorQuantizer
+from rbfga.estimators.codebook_results import CodebookResults
 from rbfga.evolution.clock import Clock
 from tests.samples import answers, data_for, every_method, python, quick, same_run, wave
 from tests.test_estimators import Stopper
@@ -169,13 +170,13 @@ def test_ctrl_c_keeps_the_best_model(method, tmp_path):
 
 @posix
 def test_ctrl_c_after_the_search_does_not_cost_the_model(monkeypatch):
-    decode = VectorQuantizer._decode
+    decode = CodebookResults.attributes
 
     def pressing(*arguments):
         os.kill(os.getpid(), signal.SIGINT)
         return decode(*arguments)
 
-    monkeypatch.setattr(VectorQuantizer, "_decode", pressing)
+    monkeypatch.setattr(CodebookResults, "attributes", pressing)
     model = quick(VectorQuantizer)
     with pytest.raises(KeyboardInterrupt):
         model.fit(wave()[0])
