@@ -53,10 +53,10 @@ def make_method(
     is_centred = always_centre or float_dtype(dtype) == np.float32
     scaling = centred_scaling(rows) if is_centred else lossless_scaling(rows)
     objective = CodebookObjective(rows, (low, high), dtype, scaling, is_spherical)
+    if name == "hybrid" and is_wide(objective):
+        return objective, WideCodebookProblem(objective)
     if name == "hybrid":
-        return objective, (WideCodebookProblem if is_wide(objective) else HybridCodebookProblem)(
-            objective
-        )
+        return objective, HybridCodebookProblem(objective)
     if name == "genetic":
         return objective, CodebookProblem(objective, device=device)
     return objective, (Lloyd if name == "lloyd" else KohonenLearning)(objective, length_penalty)

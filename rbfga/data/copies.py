@@ -26,10 +26,11 @@ def merged(rows: Batch) -> Batch:
     of_inputs = _digests(x)
     both = of_inputs + 3 * _digests(y.reshape(len(y), -1))
     _, firsts, places, counts = np.unique(both, True, True, True)
-    is_common = np.mean(counts[places] > 1) > _LEAST_SHARE and counts.mean() <= _MOST_COPIES
+    if np.mean(counts[places] > 1) <= _LEAST_SHARE or counts.mean() > _MOST_COPIES:
+        return rows
     # Equal inputs with other targets show that rows repeat by the nature of the data.
     do_agree = len(np.unique(of_inputs)) >= _LEAST_AGREEMENT * len(firsts)
-    if not (is_common and do_agree and _are_sparse(x[firsts])):
+    if not (do_agree and _are_sparse(x[firsts])):
         return rows
     order = np.argsort(firsts)
     return Batch(x[firsts[order]], y[firsts[order]], np.bincount(places, weights)[order])

@@ -51,9 +51,6 @@ def split(shuffled: Batch, stratify: bool) -> list[Fold]:
         return [Fold(shuffled, shuffled)]
     parts = deal(shuffled.weights, shuffled.y.argmax(axis=1) if stratify else None)
     return [
-        Fold(
-            Batch(*(column[parts != part] for column in shuffled)),
-            Batch(*(column[parts == part] for column in shuffled)),
-        )
+        Fold(shuffled.part(parts != part), shuffled.part(parts == part))
         for part in range(count_folds(n_rows))
     ]

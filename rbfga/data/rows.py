@@ -21,6 +21,9 @@ class Batch(NamedTuple):
     y: Array  # (rows, outputs), with no columns if there are no targets
     weights: Array  # (rows,)
 
+    def part(self, which: Array | slice) -> "Batch":
+        return Batch(self.x[which], self.y[which], self.weights[which])
+
 
 class Rows(ABC):
     """Weighted rows, wherever they lie.

@@ -385,12 +385,11 @@ class VectorQuantizer(
         self._space = Space(scaling, bool(fitted.get("spherical")))
         if "labels" in arrays:
             self.labels_ = arrays["labels"].astype(np.int32)
-        masses = np.bincount(
-            getattr(self, "labels_", range(self.n_clusters_)), None, self.n_clusters_
-        )
-        self._summary: Summary = checked_record(Summary, arrays, "summary") or Summary(
-            self.cluster_centers_, 1.0 * masses
-        )
+        self._summary: Summary = checked_record(Summary, arrays, "summary")
+        if self._summary is None:  # Files of earlier formats have only the labels to count.
+            labels = getattr(self, "labels_", range(self.n_clusters_))
+            masses = np.bincount(labels, minlength=self.n_clusters_)
+            self._summary = Summary(self.cluster_centers_, 1.0 * masses)
         self._codebooks = {
             size: Codebook(checked(arrays[f"codebook/{size}"], (size, n_inputs)), inertia)
             for size, inertia in fitted["tradeoff"]

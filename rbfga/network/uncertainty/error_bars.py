@@ -61,12 +61,11 @@ class ErrorBars:
         """With little time left, it looks at fewer rows."""
         loss, data, n = objective.loss, objective.data, objective.data.rows.n_inputs
         affordable = int(np.clip(np.cbrt(clock.left() * _SLOW_FLOPS) / 2, _LEAST_ROWS, _MOST_ROWS))
-        x, y, weights = (one[: _HELD_OUT_FACTOR * affordable] for one in evidence.held_out)
+        x, y, weights = evidence.held_out.part(slice(_HELD_OUT_FACTOR * affordable))
         outputs = y - evidence.residuals[: len(y)]
         squares = np.square(y - loss.expected(outputs)) + _LEAST_MISS**2
         kernel = evidence.kernel or Kernel.wide(n, float(squares.mean()))
-        rows = Batch(*(column[:affordable] for column in evidence.rows))
-        posterior = Posterior.of(kernel, rows)
+        posterior = Posterior.of(kernel, evidence.rows.part(slice(affordable)))
 
         own = posterior.left_out_variances()[: len(x)]
         variances = np.append(own, posterior.variances(x[len(own) :]))

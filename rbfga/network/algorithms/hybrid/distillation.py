@@ -71,15 +71,12 @@ class Distiller:
         points = Batch(x, teacher.predict(x), weights)
         self._checking = checking, teacher.predict(checking)
 
-        def first(count: int) -> Batch:
-            return Batch(*(column[:count] for column in points))
-
         n_refining = min(max(data.rows.n_rows, _LEAST_POINTS), _MOST_REFINING_POINTS)
-        self._refining = FittingRows.of(first(n_refining))
+        self._refining = FittingRows.of(points.part(slice(n_refining)))
         self._tiles = tiled(points._replace(y=self._loss.expected(points.y)), data.dtype)
         self._adam_steps = min(data.rows.n_rows // _ROWS_PER_ADAM_STEP, _MOST_ADAM_STEPS)
         self._equations = NormalEquations.of(
-            teacher, tiled(first(_MOST_SOLVING_POINTS), np.float64)
+            teacher, tiled(points.part(slice(_MOST_SOLVING_POINTS)), np.float64)
         )
         self._n_solving = min(len(x), _MOST_SOLVING_POINTS)
         self._order = self._equations.forward_order(most_units)

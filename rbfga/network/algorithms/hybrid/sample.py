@@ -57,7 +57,7 @@ class Sample:
         return self.objective.data.take(order), held_out, order
 
     def first(self, count: int) -> Batch:
-        return Batch(*(column[:count] for column in self._dealt[0]))
+        return self._dealt[0].part(slice(count))
 
     @property
     def folds(self) -> Array:
@@ -75,7 +75,7 @@ class Sample:
 
     @property
     def never_held_out(self) -> Batch:
-        return Batch(*(column[len(self.folds) :] for column in self._dealt[0]))
+        return self._dealt[0].part(slice(len(self.folds), None))
 
     def candidate(self, network: Network, left_out: Array) -> Candidate:
         """Of a network that was trained on the first rows, and has these residuals on them."""

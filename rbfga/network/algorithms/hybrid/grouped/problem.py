@@ -109,7 +109,7 @@ class GroupedProblem(Species):
         order = np.random.default_rng(self.sample.seed).permutation(len(patches))
         chosen = np.concatenate([patches[k] for k in order])[: _MOST_BLOCKS * _BLOCK_ROWS]
         parts = np.array_split(chosen, math.ceil(len(chosen) / _BLOCK_ROWS))
-        return [Block.of(Batch(*(column[part] for column in rows))) for part in parts]
+        return [Block.of(rows.part(part)) for part in parts]
 
     @cached_property
     def _n_targets(self) -> int:
