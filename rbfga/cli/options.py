@@ -60,6 +60,7 @@ searching = _all_of(
     click.option("--population", "--population-size", "population_size", type=int),
     click.option("--generations", "n_generations", type=int, help="The most generations to run."),
     click.option("--max-time", type=float, metavar="SECONDS", help="The most time to search for."),
+    click.option("--max-evaluations", type=int, help="The most individuals to score."),
     click.option("--islands", "n_islands", type=int),
     click.option("--device", type=click.Choice(["cpu", "cuda"]), help="For --method genetic."),
     click.option("--jobs", "n_jobs", type=int, help="Threads.  [default: all cores]"),

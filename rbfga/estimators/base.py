@@ -43,6 +43,7 @@ class BaseModel(CallbackSupportMixin, BaseEstimator):  # type: ignore[misc]
     n_generations: int | None = None
     patience: int | str | None = "auto"
     max_time: float | None = None
+    max_evaluations: int | None = None
     dtype: Any = None
     device: str = "cpu"
     init: Any = None
@@ -85,6 +86,7 @@ class BaseModel(CallbackSupportMixin, BaseEstimator):  # type: ignore[misc]
             "population_size": 2 * self.n_islands,
             "migration_interval": 1,
             "n_generations": 0,
+            "max_evaluations": 1,
         }
         for name, least in whole_numbers.items():
             if getattr(self, name) is not None:

@@ -17,7 +17,7 @@ standardize : bool, default=True
     Whether the search sees each input divided by its own standard deviation.
 quantizer : {"lloyd", "kohonen", "genetic", "hybrid"}, default="lloyd"
     The codebook method that places the centres in three-step learning. It gets the GA's
-    settings, `n_generations` and `patience`.
+    settings, `n_generations`, `patience` and `max_evaluations`.
 init : Network, optional
     A network to start from, such as another model's `network_`.
 """,
@@ -58,6 +58,9 @@ patience : int, "auto" or None, default="auto"
 max_time : float, optional
     The most seconds, without compiling. It lifts the default `n_generations`, and makes the
     default `patience` ten times as long.
+max_evaluations : int, optional
+    The most individuals to score. It lifts the default `n_generations` and `patience`, so that
+    runs with other settings get the same budget.
 dtype : {"float32", "float64"}, optional
     The precision of the search, by default left to the method. Results are float64.
 device : {"cpu", "cuda"}, default="cpu"

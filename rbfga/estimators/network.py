@@ -284,7 +284,7 @@ class NetworkModel(BaseModel):
             return NetworkProblem(objective, n_units=size, norm=self.norm, device=self.device)
         if self.method == "gradient":
             return GradientLearning(objective, size, self.norm, self.length_penalty, seed)
-        shared = "n_islands", "migration_interval", "n_generations", "patience"
+        shared = "n_islands", "migration_interval", "n_generations", "patience", "max_evaluations"
         settings = self._ga_settings() | {name: getattr(self, name) for name in shared}
         quantizer = VectorQuantizer(method=self.quantizer, **settings)
         return ThreeStepLearning(objective, quantizer, size, self.norm, self.length_penalty, seed)

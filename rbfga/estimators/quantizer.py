@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from rbfga._utils.checks import check_choice, float_array, length_bounds, sample_weights
 from rbfga._utils.files import PathLike
 from rbfga._utils.records import flatten
+from rbfga.codebook.algorithms.exact import ExactCodebook
 from rbfga.codebook.methods import METHODS, make_method
 from rbfga.codebook.objective import CodebookObjective
 from rbfga.codebook.space import Space
@@ -149,6 +150,8 @@ class VectorQuantizer(
                 start=lambda: self._start(objective, space, origin.is_warm),
                 attributes=lambda result: columns | results.attributes(result.hall_of_fame),
                 finish=completed if results.can_complete else None,
+                # However large the budget, there is nothing to search for.
+                has_own_limits=isinstance(method, ExactCodebook) and bool(self.max_evaluations),
                 reserved_seconds=results.reserved_seconds,
             )
         return self

@@ -20,8 +20,9 @@ from . import model_file, version_1
 
 # A resumed run may change these. They do not steer the search, or do so only through its data.
 _FREE_SETTINGS = {"max_time", "n_jobs", "verbose", "warm_start", "device", "ignore", "categorical"}
-_ONCE_FIXED = {"loss": "squared_error", "metric": "euclidean"}  # Earlier checkpoints lack them.
-_LIMITS = {"n_generations", "patience"}
+# Earlier checkpoints lack these.
+_ONCE_FIXED = {"loss": "squared_error", "metric": "euclidean", "max_evaluations": None}
+_LIMITS = {"n_generations", "patience", "max_evaluations"}
 
 
 class Paused(NamedTuple):

@@ -88,7 +88,7 @@ class Search:
             )
         elif not has_islands:  # The classical methods ignore the GA's settings.
             n_islands = 1
-        limits = algorithm.default_limits
+        limits = replace(algorithm.default_limits, max_evaluations=estimator.max_evaluations)
         if not has_own_limits:
             limits = self._chosen_limits(limits)
         if origin.paused:
@@ -142,7 +142,9 @@ class Search:
 
     def _chosen_limits(self, limits: Limits) -> Limits:
         estimator = self.estimator
-        if estimator.max_time is not None and limits.patience is not None:
+        if estimator.max_evaluations is not None:
+            limits = replace(limits, n_generations=sys.maxsize, patience=None)
+        elif estimator.max_time is not None and limits.patience is not None:
             longer = _PATIENCE_WITH_TIME * limits.patience
             limits = replace(limits, n_generations=sys.maxsize, patience=longer)
         if estimator.n_generations is not None:
@@ -155,6 +157,6 @@ class Search:
 def _extended(limits: Limits, result: Result) -> Limits:
     """The limits for running on as if from a fresh start."""
     patience = limits.patience and limits.patience + result.idle_generations
-    return replace(
-        limits, n_generations=result.generation + limits.n_generations, patience=patience
-    )
+    budget = limits.max_evaluations and limits.max_evaluations + int(result.latest.evaluations)
+    last = result.generation + limits.n_generations
+    return replace(limits, n_generations=last, patience=patience, max_evaluations=budget)

@@ -132,6 +132,25 @@ class Algorithm(ABC, Generic[State]):
         """
         return 1
 
+    def most_evaluations(self, index: int, n_islands: int) -> int:
+        """Bound the solutions that a generation will score. By default, one on each island.
+
+        `run` stops before a generation that might pass `max_evaluations`. If one passes it all the
+        same, it is dropped.
+
+        Parameters
+        ----------
+        index : int
+            The generation, from 0.
+        n_islands : int
+            The bound is for all of them together.
+
+        Returns
+        -------
+        int
+        """
+        return n_islands
+
     def migrate(self, states: list[State]) -> list[State]:
         """Exchange solutions between islands. By default, islands are independent restarts.
 

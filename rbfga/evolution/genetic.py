@@ -97,7 +97,7 @@ class GeneticAlgorithm(Algorithm[Generation]):
         return self.problem.default_limits
 
     def start(self, initial: Population | None, context: StepContext) -> Generation:
-        size, adopted = self._island_size(context), None
+        size, adopted = self._island_sizes(context.n_islands)[context.island], None
         own = self._for_operators(context)
         if initial is not None:
             if len(initial) > size:
@@ -109,7 +109,8 @@ class GeneticAlgorithm(Algorithm[Generation]):
         return _generation(first, context.index, n_inherited=0)
 
     def step(self, state: Generation, context: StepContext) -> Generation:
-        size, own = self._island_size(context), self._for_operators(context)
+        size = self._island_sizes(context.n_islands)[context.island]
+        own = self._for_operators(context)
         n_elite = elite_size(size, self.settings.elite_fraction)
         best = elite(state.scores, n_elite, self.problem.distinct_elite)
         select = selector(state.scores, self.settings)
@@ -126,6 +127,14 @@ class GeneticAlgorithm(Algorithm[Generation]):
     def count_evaluations(self, state: Generation) -> int:
         return state.evaluations
 
+    def most_evaluations(self, index: int, n_islands: int) -> int:
+        sizes = self._island_sizes(n_islands)
+        if index == 0:
+            return sum(sizes)
+        if self.problem.distinct_elite:  # It may come down to one individual.
+            return sum(sizes) - n_islands
+        return sum(size - elite_size(size, self.settings.elite_fraction) for size in sizes)
+
     def migrate(self, states: list[Generation]) -> list[Generation]:
         # The islands form a ring, and copies of each one's best replace the next one's worst.
         smallest = min(len(island.population) for island in states)
@@ -139,10 +148,10 @@ class GeneticAlgorithm(Algorithm[Generation]):
     def check(self, state: Generation) -> None:
         self.problem.conform(state.population)  # Kernels trust the lengths.
 
-    def _island_size(self, context: StepContext) -> int:
-        check_integer("population_size", self.settings.population_size, 2 * context.n_islands)
-        size, extra = divmod(self.settings.population_size, context.n_islands)
-        return size + (context.island < extra)
+    def _island_sizes(self, n_islands: int) -> list[int]:
+        check_integer("population_size", self.settings.population_size, 2 * n_islands)
+        size, extra = divmod(self.settings.population_size, n_islands)
+        return [size + (island < extra) for island in range(n_islands)]
 
     def _for_operators(self, context: StepContext) -> GenerationContext:
         return GenerationContext(context.index, self.settings, context.rng, context.clock)

@@ -143,18 +143,50 @@ class _Driver:
     ) -> Iterator[None]:
         """Evolve up to a limit, pausing whenever all islands have come back."""
         if not result.states:
+            self._check_first_generation(self.algorithm.most_evaluations(0, self.n_islands))
             with holding_ctrl_c(self._wrap_up):
-                self._absorb(result, execute(self._tasks(result, range(1), start)))
+                islands = execute(self._tasks(result, range(1), start))
+                self._check_first_generation(*_evaluations(islands))
+                self._absorb(result, islands)
             yield
         while not self._is_over(result):
             following = (result.generation // self.stride + 1) * self.stride
             last = min(following, self.limits.n_generations)
-            generations = range(result.generation + 1, last + 1)
-            islands = execute(self._tasks(result, generations, None))
-            if any(len(island.records) < len(generations) for island in islands):
-                return  # Time ran out for some, and islands only go on together.
+            generations = self._affordable(result, range(result.generation + 1, last + 1))
+            while generations:
+                islands = execute(self._tasks(result, generations, None))
+                if any(len(island.records) < len(generations) for island in islands):
+                    return  # Time ran out for some, and islands only go on together.
+                affordable = self._affordable(result, generations, _evaluations(islands))
+                if affordable == generations:
+                    break
+                generations = affordable  # They scored more than the algorithm had said.
+            else:
+                return
             self._absorb(result, islands)
             yield
+
+    def _check_first_generation(self, evaluations: int) -> None:
+        if (budget := self.limits.max_evaluations) is not None and budget < evaluations:
+            raise ValueError(
+                f"max_evaluations={budget} is below the {evaluations} individuals of the first "
+                "generation: raise it, or make the population smaller"
+            )
+
+    def _affordable(
+        self, result: Result, generations: range, counts: list[int] | None = None
+    ) -> range:
+        """The first of these that stay within `max_evaluations`, by their counts or bounds."""
+        if self.limits.max_evaluations is None:
+            return generations
+        left = self.limits.max_evaluations - result.latest.evaluations
+        for number, index in enumerate(generations):
+            bound = self.algorithm.most_evaluations(index, self.n_islands)
+            count = counts[number] if counts else bound
+            if max(count, bound) > left:
+                return generations[:number]
+            left -= count
+        return generations
 
     def _wrap_up(self) -> None:
         """Let Ctrl-C act as the deadline, since a run has nothing before its first generation."""
@@ -206,3 +238,9 @@ class _Driver:
         # No call stands between these, so Ctrl-C cannot leave the result half updated.
         result.states, result.hall_of_fame, result._last_gain = states, hall_of_fame, gain
         result._records += rows
+
+
+def _evaluations(islands: list[IslandResult]) -> list[int]:
+    """Of each generation."""
+    generations = zip(*(island.records for island in islands), strict=True)
+    return [sum(record.evaluations for record in records) for records in generations]

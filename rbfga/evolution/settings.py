@@ -1,6 +1,8 @@
 """What a search may be told, apart from its problem."""
 
+import sys
 from dataclasses import dataclass
+from typing import Literal
 
 from rbfga._utils.checks import check_choice, check_integer, check_number
 
@@ -56,31 +58,58 @@ class Settings:
                 check_number(name, getattr(self, name), 0)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, init=False)
 class Limits:
     """When a run ends: at whichever limit it meets first.
 
     Parameters
     ----------
-    n_generations : int, default=1000
-        The number of the last generation. The first is generation 0.
-    patience : int or None, default=100
-        The generations to go on without a gain. None never stops early.
+    n_generations : int or "auto", default="auto"
+        The number of the last generation. The first is generation 0. "auto" is 1000, or no limit
+        with `max_evaluations`.
+    patience : int, None or "auto", default="auto"
+        The generations to go on without a gain. None never stops early. "auto" is 100, or None
+        with `max_evaluations`.
     tolerance : float, default=0.0
         The relative gain in score below which a generation counts as no gain.
     max_time : float, optional
         Seconds, without compiling. A run always ends with a solution, however short this is.
+    max_evaluations : int, optional
+        The most individuals to score, on all islands together. A run ends before a generation
+        that might pass it.
     """
 
-    n_generations: int = 1000
-    patience: int | None = 100
-    tolerance: float = 0.0
-    max_time: float | None = None
+    n_generations: int
+    patience: int | None
+    tolerance: float
+    max_time: float | None
+    max_evaluations: int | None
 
-    def __post_init__(self) -> None:
-        check_integer("n_generations", self.n_generations, 0)
-        check_number("tolerance", self.tolerance, 0)
-        if self.patience is not None:
-            check_integer("patience", self.patience, 1)
-        if self.max_time is not None:
-            check_number("max_time", self.max_time, 0)
+    def __init__(
+        self,
+        *,
+        n_generations: int | Literal["auto"] = "auto",
+        patience: int | Literal["auto"] | None = "auto",
+        tolerance: float = 0.0,
+        max_time: float | None = None,
+        max_evaluations: int | None = None,
+    ) -> None:
+        if n_generations == "auto":
+            n_generations = 1000 if max_evaluations is None else sys.maxsize
+        if patience == "auto":
+            patience = 100 if max_evaluations is None else None
+        check_integer("n_generations", n_generations, 0)
+        check_number("tolerance", tolerance, 0)
+        if patience is not None:
+            check_integer("patience", patience, 1)
+        if max_time is not None:
+            check_number("max_time", max_time, 0)
+        if max_evaluations is not None:
+            check_integer("max_evaluations", max_evaluations, 1)
+        vars(self).update(
+            n_generations=n_generations,
+            patience=patience,
+            tolerance=tolerance,
+            max_time=max_time,
+            max_evaluations=max_evaluations,
+        )

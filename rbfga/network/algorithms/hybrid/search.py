@@ -245,6 +245,10 @@ class HybridSearch(Algorithm[HybridState]):
     def count_evaluations(self, state: HybridState) -> int:
         return state.evaluations
 
+    def most_evaluations(self, index: int, n_islands: int) -> int:
+        # A species may have its first turn in any generation.
+        return sum(one.most_evaluations(0, n_islands) for one in self.algorithms.values())
+
     def migrate(self, states: list[HybridState]) -> list[HybridState]:
         states = copy.deepcopy(states)  # A species that had no turn is shared with earlier states.
         for name, algorithm in self.algorithms.items():
