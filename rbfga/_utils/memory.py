@@ -43,11 +43,25 @@ def check_memory(what: str, n_bytes: int) -> None:
     """Refuse now what would be killed later."""
     if n_bytes < _NEGLIGIBLE_BYTES:
         return
-    free = min([psutil.virtual_memory().available, *_free_in_cgroups()])
-    if n_bytes > free:
+    if n_bytes > (free := free_memory()):
         raise TooLargeError(
             f"{what} needs {n_bytes / 1e9:,.1f} GB of memory, but {free / 1e9:,.1f} GB is available"
         )
+
+
+def free_memory() -> int:
+    """The bytes that this process can still take."""
+    return int(min([psutil.virtual_memory().available, *_free_in_cgroups(), *_free_in_rlimits()]))
+
+
+def _free_in_rlimits() -> Iterator[int]:
+    """The bytes left under the limits that `ulimit -v` and `ulimit -d` set on Linux."""
+    if psutil.LINUX:
+        process = psutil.Process()
+        used = process.memory_info()
+        for kind, n_bytes in (psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                yield max(0, limit - n_bytes)
 
 
 def _free_in_cgroups() -> Iterator[int]:

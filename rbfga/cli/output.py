@@ -48,25 +48,33 @@ def printing_notes() -> Iterator[list[str]]:
 
 
 def report(lines: Iterable[str], facts: Any, as_json: bool) -> None:
-    click.echo(
-        json.dumps(facts, default=lambda array: array.tolist())
-        if as_json
-        else printable("\n".join(lines))
-    )
+    click.echo(_as_json(facts) if as_json else printable("\n".join(lines)))
 
 
-def write_table(frame: Any, path: Path | None = None) -> None:
-    """As UTF-8 CSV, or with tabs if the name asks for them, to a file or to standard output."""
+def print_records(frames: Iterable[Any]) -> None:
+    """The rows of all frames, as one JSON list of objects."""
+    before = "["
+    for frame in frames:
+        records = frame.astype(object).where(frame.notna(), None).to_dict("records")
+        click.echo(before + _as_json(records)[1:-1], nl=False)
+        before = ", "
+    click.echo("]")
+
+
+def _as_json(facts: Any) -> str:
+    return json.dumps(facts, default=lambda array: array.tolist())
+
+
+def write_tables(frames: Iterable[Any], path: Path | None = None) -> None:
+    """One below another as UTF-8 CSV, with tabs if the name asks, to a file or standard output."""
     from rbfga._utils.files import atomic_write
     from rbfga.io.tables import write_csv
 
     has_tabs = path is not None and path.suffix.lower() in (".tsv", ".tab")
-    data = write_csv(frame, "\t" if has_tabs else ",").encode()
-    if path is None:
-        click.echo(data, nl=False)
-    else:
-        with atomic_write(path) as file:
-            file.write(data)
+    with atomic_write(path) if path else contextlib.nullcontext() as file:
+        for number, frame in enumerate(frames):
+            data = write_csv(frame, "\t" if has_tabs else ",", header=number == 0).encode()
+            click.echo(data, file, nl=False)
 
 
 def check_outputs(

@@ -1,12 +1,15 @@
 """rbfga predict"""
 
+import contextlib
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
 from . import options
-from .output import announce_compiling, check_outputs, note, report, write_table
+from .output import announce_compiling, check_outputs, note, print_records, write_tables
 
 
 @click.command()
@@ -33,10 +36,7 @@ def predict(
     **reading: Any,
 ) -> None:
     """Print a model's prediction for each row of a table, as CSV."""
-    import pandas as pd
-
     from rbfga.estimators.loading import load
-    from rbfga.io.tables import blaming
 
     if output and as_json:
         raise click.UsageError("--json prints to standard output, and cannot go with --output")
@@ -48,24 +48,48 @@ def predict(
         raise ValueError(f"{model_file} is not a regressor, so it has no intervals")
     if coverage is not None:
         model._checked_error_bars()
-    table = _read_for(model, data, reading)
 
-    with announce_compiling(), blaming(data):
-        predicted = model.predict(table).reshape(len(table.frame), -1)
+    frames = _predictions(model, data, reading, probabilities, coverage)
+    with announce_compiling():
+        if as_json:
+            print_records(frames)
+        else:
+            write_tables(frames, output)
+
+
+def _predictions(
+    model: Any, path: Path, reading: dict[str, Any], probabilities: bool, coverage: float | None
+) -> Iterator[Any]:
+    """A frame for each piece of the file."""
+    import pandas as pd
+
+    from rbfga.data.cells import noting_once
+    from rbfga.estimators.encoding import Encoded
+    from rbfga.io.tables import blaming, read_pieces
+
+    noted: set[str] = set()
+    unusual = _UnusualRows(model)
+    for table, is_whole in _marking_a_lone_item(read_pieces(path, **_hints(model), **reading)):
+        place = f"rows {table.frame.index[0]:,} to {table.frame.index[-1]:,}"
+        with blaming(path), contextlib.nullcontext() if is_whole else noting_once(place, noted):
+            rows = Encoded(model._inputs(table))
+            predicted = model.predict(rows).reshape(len(table.frame), -1)
         frame = pd.DataFrame(predicted, columns=_output_names(model, predicted.shape[1]))
         if probabilities:
             labels = [f"p({label})" for label in model.classes_]
-            chances = pd.DataFrame(model.predict_proba(table), columns=labels)
+            chances = pd.DataFrame(model.predict_proba(rows), columns=labels)
             frame = pd.concat([frame, chances], axis=1)
         if coverage is not None:
-            frame = _with_intervals(frame, *model.predict_interval(table, coverage))
-        if getattr(model, "_domain", None) is not None:
-            _note_extrapolation(model, table)
-    frame = table.aligned(frame)
-    if as_json:
-        report([], frame.astype(object).where(frame.notna(), None).to_dict("records"), as_json)
-    else:
-        write_table(frame, output)
+            frame = _with_intervals(frame, *model.predict_interval(rows, coverage))
+        unusual.count(rows.inputs, table.frame.index)
+        yield table.aligned(frame)
+    unusual.note()
+
+
+def _marking_a_lone_item(items: Iterator[Any]) -> Iterator[tuple[Any, bool]]:
+    head = list(itertools.islice(items, 2))
+    is_alone = len(head) == 1
+    return ((item, is_alone) for item in itertools.chain(head, items))
 
 
 def _with_intervals(frame: Any, low: Any, high: Any) -> Any:
@@ -77,25 +101,38 @@ def _with_intervals(frame: Any, low: Any, high: Any) -> Any:
     return pd.concat([frame, pd.DataFrame(bounds, columns=labels)], axis=1)
 
 
-def _note_extrapolation(model: Any, table: Any) -> None:
-    rows = model._inputs(table)
-    if not (is_far := model._domain.novelty(rows) > 1).any():
-        return
-    row = rows[first := is_far.argmax()]
-    excesses, cause = model._domain.excesses(row), "its values never went together"
-    if excesses[j := excesses.argmax()] > 1:
-        low, high = model._domain.ranges[:, j]
-        cause = f"{model.input_names_[j]!r} is {row[j]:.6g}, and was {low:.6g} to {high:.6g}"
-    note(
-        f"{is_far.sum()} of {len(is_far)} rows are unlike the training rows, so their predictions "
-        f"are guesses; first row {table.frame.index[first]}: {cause}"
-    )
+class _UnusualRows:
+    """Those that lie outside a network's domain."""
+
+    def __init__(self, model: Any) -> None:
+        self._domain, self._names = getattr(model, "_domain", None), model.input_names_
+        self._n_rows, self._n_unusual, self._example = 0, 0, ""
+
+    def count(self, inputs: Any, numbers: Any) -> None:
+        if self._domain is None:
+            return
+        is_far = self._domain.novelty(inputs) > 1
+        self._n_rows += len(is_far)
+        self._n_unusual += int(is_far.sum())
+        if is_far.any() and not self._example:
+            row = inputs[first := is_far.argmax()]
+            excesses, cause = self._domain.excesses(row), "its values never went together"
+            if excesses[j := excesses.argmax()] > 1:
+                low, high = self._domain.ranges[:, j]
+                cause = f"{self._names[j]!r} is {row[j]:.6g}, and was {low:.6g} to {high:.6g}"
+            self._example = f"first row {numbers[first]}: {cause}"
+
+    def note(self) -> None:
+        if self._n_unusual:
+            note(
+                f"{self._n_unusual} of {self._n_rows} rows are unlike the training rows, so their "
+                f"predictions are guesses; {self._example}"
+            )
 
 
-def _read_for(model: Any, path: Path, reading: dict[str, Any]) -> Any:
-    """The table, read with what the model knows of its training file."""
+def _hints(model: Any) -> dict[str, Any]:
+    """What the model knows of its training file, which helps to read another."""
     from rbfga.estimators.encoding.categories import CategoryColumn
-    from rbfga.io.tables import read_table
 
     encoder = model._encoder
     columns = encoder.columns if encoder.is_named else []
@@ -103,14 +140,12 @@ def _read_for(model: Any, path: Path, reading: dict[str, Any]) -> Any:
     for column in encoder.columns:
         if isinstance(column, CategoryColumn):
             words += [*column.categories, *column.means]
-    return read_table(
-        path,
-        expected=[column.name for column in columns],
-        as_text=[column.name for column in columns if isinstance(column, CategoryColumn)],
-        usual_decimal=encoder.decimal,
-        known_words=words,
-        **reading,
-    )
+    return {
+        "expected": [column.name for column in columns],
+        "as_text": [column.name for column in columns if isinstance(column, CategoryColumn)],
+        "usual_decimal": encoder.decimal,
+        "known_words": words,
+    }
 
 
 def _output_names(model: Any, count: int) -> list[str]:

@@ -16,7 +16,7 @@ from .output import (
     note_encoding,
     report,
     say,
-    write_table,
+    write_tables,
 )
 
 _IMAGE_SUFFIXES = (
@@ -98,9 +98,9 @@ def quantize(
     with holding_ctrl_c():
         book, row_labels, inertia = source.finish()
         if labels:
-            write_table(source.aligned(row_labels), labels)
+            write_tables([source.aligned(row_labels)], labels)
         if codewords or not (is_image or as_json):
-            write_table(book, codewords)
+            write_tables([book], codewords)
     if plot and status != INTERRUPTED:
         save(overview(source.model, source.rows), plot)
 

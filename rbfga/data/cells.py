@@ -1,8 +1,11 @@
 """Cells as text, and the notes and errors that tell the user how they were read."""
 
+import contextlib
 import re
 import unicodedata
 import warnings
+from collections.abc import Iterator
+from contextvars import ContextVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +16,9 @@ NO_VALUE = {*MISSING, "none", "nat", "-", "–", "—", ".", "n.a."}  # Among nu
 _LONGEST_CODE = 5  # As long as LATAM.
 _ANSWERS = {"yes", "no", "true", "false"}  # Beside these, NA is no answer.
 _RARE_SPELLING = 0.2  # Beside the commonest spelling of a code, one so rare is a slip.
+
+
+_part: ContextVar[tuple[str, set[str]] | None] = ContextVar("part", default=None)
 
 
 class DataWarning(UserWarning):
@@ -86,7 +92,24 @@ def refuse(column: pd.Series, is_wrong: "pd.Series | np.ndarray", cause: str) ->
         raise ValueError(f"row {row}, column {column.name!r}: {spell(cell)!r} {cause}")
 
 
+@contextlib.contextmanager
+def noting_once(part: str, noted: set[str]) -> Iterator[None]:
+    """While a `part` of the rows is read, notes name it, and are dropped if already `noted`."""
+    token = _part.set((part, noted))
+    try:
+        yield
+    finally:
+        _part.reset(token)
+
+
 def note(message: str) -> None:
+    if context := _part.get():
+        part, noted = context
+        without_counts = re.sub(r"('[^']*')|[\d, ]+", r"\1", message)
+        if without_counts in noted:
+            return
+        noted.add(without_counts)
+        message = f"in {part}, and perhaps elsewhere: {message}"
     warnings.warn(message, DataWarning, stacklevel=2)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,6 +19,12 @@ from .numbers import NumberColumn
 
 Column = NumberColumn | CategoryColumn | DateColumn
 _KINDS = {"number": NumberColumn, "category": CategoryColumn, "date": DateColumn}
+
+
+class Encoded(NamedTuple):
+    """Rows that are a model's inputs already, so that several methods share one encoding."""
+
+    inputs: Array
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,8 @@ class Encoder:
             matrix: Array = np.ascontiguousarray(X)
             if all_finite(matrix):
                 return matrix
+        if isinstance(X, Encoded):
+            return X.inputs
 
         given = read_rows(X, takes_nan)
         if self.is_plain and (complete := complete_numbers(given)) is not None:

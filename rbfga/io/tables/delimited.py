@@ -2,7 +2,10 @@
 
 import contextlib
 import io
+import itertools
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -14,8 +17,28 @@ from rbfga.data.table import Table
 
 from .columns import Columns, Row
 from .header import Hints
-from .layout import Layout, decimal_mark, find_layout, make_table
+from .layout import Layout, decimal_mark, end_of_data, find_layout, make_table
 from .separators import SPACES, find_separator, records, split
+
+_HEAD_LINES = 1000
+
+
+class _Rows(NamedTuple):
+    """The text of some rows, which go by their places in the whole file."""
+
+    texts: list[str]
+    separator: str
+    first: int = 0
+
+    def cells(self, i: int) -> Row:
+        return split(self.texts[i - self.first], self.separator)
+
+    def text(self, span: range) -> str:
+        return "\n".join(self.texts[span.start - self.first : span.stop - self.first])
+
+    @property
+    def span(self) -> range:
+        return range(self.first, self.first + len(self.texts))
 
 
 def read_delimited(text: str, hints: Hints) -> Table:
@@ -23,44 +46,76 @@ def read_delimited(text: str, hints: Hints) -> Table:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     lines = text.split("\n")
     separator = find_separator(lines, hints.decimal)
-    rows = list(records(lines, separator)) if '"' in text else lines
-    span = range(len(rows))
-    if _gives_shape(rows, separator):
+    rows = _Rows(list(records(lines, separator)) if '"' in text else lines, separator)
+    layout = _find_layout(rows, hints, is_whole=True)
+    if len(rows.texts) < len(lines):
+        _check_quotes(rows, layout.columns)
+    frame, decimal = _read_body(rows, layout, hints)
+    return make_table(_full_rows(frame, rows), layout, decimal)
+
+
+def stream_delimited(lines: Iterator[str], hints: Hints, piece_chars: int) -> Iterator[Table]:
+    """A table for each piece of a long text. The first rows settle the layout for all."""
+    head = list(itertools.islice(lines, _HEAD_LINES))
+    separator = find_separator(head, hints.decimal)
+    count = max(2 * cells.SAMPLE, piece_chars * len(head) // (len(head) + sum(map(len, head))))
+    texts = records(itertools.chain(head, lines), separator)
+    rows = _Rows(list(itertools.islice(texts, count)), separator)
+    layout = _find_layout(rows, hints, is_whole=False)
+    start = layout.data.start
+    while True:
+        following = list(itertools.islice(texts, count))
+        if is_last := len(following) < count:  # Footnotes must not be cut off from the end.
+            rows.texts.extend(following)
+            stop = end_of_data(rows.cells, range(start, rows.span.stop), layout.columns)
+        else:  # The parser would lose empty rows at the end, so they wait for the next piece.
+            stop = next((i + 1 for i in reversed(rows.span) if any(rows.cells(i))), start)
+        if stop > start:
+            layout = layout._replace(data=range(start, stop))
+            _check_quotes(rows, layout.columns)
+            frame, decimal = _read_body(rows, layout, hints)
+            hints = hints._replace(decimal=decimal)
+            yield make_table(_full_rows(frame, rows), layout, decimal, is_whole=False)
+            start = stop
+            layout = layout._replace(below_header=start)
+        if is_last:
+            return
+        rows = _Rows(rows.texts[start - rows.first :] + following, separator, start)
+
+
+def _find_layout(rows: _Rows, hints: Hints, is_whole: bool) -> Layout:
+    span = rows.span
+    if _gives_shape(rows, is_whole):
         cells.note("left out row 1, which gives the numbers of rows and columns")
         span = span[1:]
-    layout = find_layout(lambda i: split(rows[i], separator), span, hints, separator == SPACES)
-    if len(rows) < len(lines):
-        _check_quotes(rows, separator, layout.columns)
-    frame, decimal = _read_body(rows, separator, layout, hints)
-    return make_table(_full_rows(frame, rows, separator), layout, decimal)
+    return find_layout(rows.cells, span, hints, rows.separator == SPACES, is_whole)
 
 
-def _gives_shape(rows: list[str], separator: str) -> bool:
+def _gives_shape(rows: _Rows, is_whole: bool) -> bool:
     """Clustering benchmarks start with a line that gives their rows, over two, and columns."""
-    shape = rows[0].split()
-    if len(rows) < 2 or shape[1:] != [str(len(split(rows[1], separator)))]:
+    shape = rows.texts[0].split()
+    if len(rows.texts) < 2 or shape[1:] != [str(len(rows.cells(1)))] or not shape[0].isdecimal():
         return False
-    n_rows = sum(bool(row.strip()) for row in rows[1:])
-    return n_rows > 2 and shape[0] == str(n_rows)
+    n_rows = sum(bool(text.strip()) for text in rows.texts[1:])
+    return n_rows > 2 and (int(shape[0]) == n_rows if is_whole else int(shape[0]) > n_rows)
 
 
-def _check_quotes(rows: list[str], separator: str, columns: Columns) -> None:
+def _check_quotes(rows: _Rows, columns: Columns) -> None:
     """A stray quote makes one cell of lines that could each be a row of the table."""
-    for i, row in enumerate(rows):
+    separator = rows.separator
+    for i, row in enumerate(rows.texts, rows.first):
         if "\n" in row and row.count(separator) >= 2 * (columns.width - 1):
             lines = (split(line, separator) for line in row.replace('"', "").split("\n") if line)
             if all(len(line) == columns.width > 1 and not columns.strays(line) for line in lines):
                 raise ValueError(f"row {i + 1} opens a quote that it does not close")
 
 
-def _read_body(
-    rows: list[str], separator: str, layout: Layout, hints: Hints
-) -> tuple[pd.DataFrame, str | None]:
+def _read_body(rows: _Rows, layout: Layout, hints: Hints) -> tuple[pd.DataFrame, str | None]:
     """The cells and the decimal mark. Columns of plain numbers are parsed; the rest stay text.
 
     The first rows say how to parse. If the later ones say otherwise, it is done again.
     """
-    samples = layout.samples
+    samples, separator = layout.samples, rows.separator
     as_text = {j for j, sample in samples.items() if are_codes(sample)}
     for column in hints.as_text:
         with contextlib.suppress(ValueError):  # The caller will report it.
@@ -68,35 +123,33 @@ def _read_body(
     guess = "," if separator == ";" else "."
     with contextlib.suppress(ValueError):
         guess = decimal_mark(samples.values(), hints, separator) or guess
-    frame = _parse(rows, separator, layout, guess, as_text)
+    frame = _parse(rows, layout, guess, as_text)
 
     dtypes = frame.dtypes.tolist()
     parsed = {j: sample for j, sample in samples.items() if dtypes[j].kind in "iuf"}
     decimal = decimal_mark([*parsed.values(), *spelt_samples(frame)], hints, separator)
-    late_codes = {j for j in parsed if _lost_zeros(frame, j, parsed[j], rows, separator)}
+    late_codes = {j for j in parsed if _lost_zeros(frame, j, parsed[j], rows)}
     if late_codes or decimal not in (None, guess):
-        frame = _parse(rows, separator, layout, decimal or guess, as_text | late_codes)
+        frame = _parse(rows, layout, decimal or guess, as_text | late_codes)
     return frame, decimal
 
 
-def _lost_zeros(frame: pd.DataFrame, j: int, sample: Row, rows: list[str], separator: str) -> bool:
+def _lost_zeros(frame: pd.DataFrame, j: int, sample: Row, rows: _Rows) -> bool:
     """Codes are equally long, so if any has a leading zero, the least of them does."""
     shortest = min((len(text) for text in sample if text), default=0)
     if not ("".join(sample).isdigit() and shortest > 1 and frame[j].min() < 10 ** (shortest - 1)):
         return False
-    return are_codes(split(rows[frame[j].idxmin()], separator)[j : j + 1])
+    return are_codes(rows.cells(frame[j].idxmin())[j : j + 1])
 
 
-def _parse(
-    rows: list[str], separator: str, layout: Layout, decimal: str, as_text: set[int]
-) -> pd.DataFrame:
+def _parse(rows: _Rows, layout: Layout, decimal: str, as_text: set[int]) -> pd.DataFrame:
     width, first = len(layout.header), layout.data.start
-    if (n_cells := len(split(rows[first], separator))) > width + 1:
+    if (n_cells := len(rows.cells(first))) > width + 1:
         raise _wrong_width(first, n_cells, width)  # pandas would cut it short, unlike a later row.
     try:
         frame = pd.read_csv(
-            io.BytesIO("\n".join(rows[first : layout.data.stop]).encode()),
-            sep=r"\s+" if separator == SPACES else separator,
+            io.BytesIO(rows.text(layout.data).encode()),
+            sep=r"\s+" if rows.separator == SPACES else rows.separator,
             decimal=decimal,
             names=range(width + 1),  # One to spare, to catch a row that is too long.
             index_col=False,
@@ -119,7 +172,7 @@ def _parse(
     return frame.set_axis(layout.data)
 
 
-def _full_rows(frame: pd.DataFrame, rows: list[str], separator: str) -> pd.DataFrame:
+def _full_rows(frame: pd.DataFrame, rows: _Rows) -> pd.DataFrame:
     """Without the empty rows. A cell too many or too few would shift a row's values."""
     width = frame.shape[1] - 1
     if (i := frame.pop(width).first_valid_index()) is not None:
@@ -128,7 +181,7 @@ def _full_rows(frame: pd.DataFrame, rows: list[str], separator: str) -> pd.DataF
     is_last_used = not ends_empty.all()
     empty = []
     for i in frame.index[ends_empty].tolist():
-        if not any(row := split(rows[i], separator)):
+        if not any(row := rows.cells(i)):
             empty.append(i)
         elif len(row) < width and is_last_used:
             raise _wrong_width(i, len(row), width)

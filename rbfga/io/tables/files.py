@@ -7,30 +7,35 @@ A column's values depend on no other column, except that columns of numbers shar
 
 import contextlib
 import gzip
+import io
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import chardet
 import numpy as np
 import pandas as pd
 
-from rbfga._utils.extras import require
 from rbfga._utils.files import PathLike
-from rbfga._utils.memory import check_memory
+from rbfga._utils.memory import check_memory, free_memory
 from rbfga.data import cells
 from rbfga.data.numbers import spelt_samples
+from rbfga.data.sources import Source, open_file
 from rbfga.data.table import Table
 
-from .delimited import read_delimited
+from .delimited import read_delimited, stream_delimited
 from .header import Hints
 from .layout import decimal_mark
 from .workbook import read_workbook
 
 MAX_TEXT_BYTES = 2**31
+MOST_TEXT_AT_ONCE, PIECE_BYTES = 2**26, 2**22  # Where a text can be read in pieces.
 _MEMORY_PER_BYTE = 8
+_WORKBOOKS = ".xlsx", ".xlsm"
+_NOT_TEXT = "it is not text, xlsx, Parquet or .npy; for other text, give --encoding"
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _WINDOWS = ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp932", "cp949", "gb18030"]
 
@@ -45,71 +50,66 @@ def blaming(path: PathLike) -> Iterator[None]:
 
 
 def read_table(
-    path: PathLike,
-    *,
-    header: bool | None = None,
-    decimal: str | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    expected: Collection[str] = (),
-    as_text: Collection[str] = (),
-    usual_decimal: str | None = None,
-    known_words: Collection[str] = (),
+    path: PathLike, *, sheet: str | None = None, encoding: str | None = None, **hints: Any
 ) -> Table:
     """Read delimited text, xlsx, Parquet or .npy, and warn of each row that is left out.
 
-    `expected` names help to find the header. So do the names or positions `as_text`, whose
-    columns keep their spelling. `usual_decimal` settles only what the file leaves ambiguous.
-    A row whose words are all `known_words` is data.
+    The further arguments are the fields of `Hints`.
     """
-    suffix = Path(path).suffix.lower()
-    hints = Hints(header, decimal, expected, as_text, usual_decimal, known_words)
     with blaming(path):
-        if suffix in (".parquet", ".pq", ".npy"):
-            table = Table.of(_read_array(path) if suffix == ".npy" else _read_parquet(path))
-            table = replace(table, decimal=decimal_mark(spelt_samples(table.frame), hints))
-        elif suffix in (".xlsx", ".xlsm"):
-            _check_unpacked_size(path)
-            table = read_workbook(path, sheet, hints)
+        return _read_whole(path, sheet, encoding, Hints(**hints))
+
+
+def read_pieces(
+    path: PathLike, *, sheet: str | None = None, encoding: str | None = None, **hints: Any
+) -> Iterator[Table]:
+    """As `read_table`, but a large file comes as several tables, one after another."""
+    given, is_workbook = Hints(**hints), Path(path).suffix.lower() in _WORKBOOKS
+    with blaming(path):
+        if source := open_file(path, as_tables=True):
+            yield from source.map(lambda chunk: _with_decimal(chunk.X, given))
+        elif not is_workbook and _is_long(path):
+            yield from _stream_text(path, encoding, given)
         else:
-            table = read_delimited(_decode(_read_bytes(path), encoding), hints)
-        if table.frame.empty:
-            raise ValueError("it holds no rows of data")
-        return replace(table, is_from_file=True)
+            yield _read_whole(path, sheet, encoding, given)
 
 
-def write_csv(frame: pd.DataFrame, separator: str = ",") -> str:
+def read_large(path: PathLike, **hints: Any) -> Source | None:
+    """A Parquet or .npy file as a source of tables, if it is too large to be read whole."""
+    with blaming(path):
+        source = open_file(path, as_tables=True)
+    if source is None or source.fits_in_memory:
+        return None
+    given = Hints(decimal=hints.get("decimal"))
+    return source.then(lambda chunk: chunk._replace(X=_with_decimal(chunk.X, given)))
+
+
+def write_csv(frame: pd.DataFrame, separator: str = ",", header: bool = True) -> str:
     """As CSV in which text stays text."""
     frame = frame.set_axis([cells.inert(name) for name in frame.columns], axis=1)
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biuf":
             frame.isetitem(position, np.array([*map(cells.inert, frame.iloc[:, position])], object))
     # With both marks as the line end, a cell that holds either is quoted.
-    return str(frame.to_csv(sep=separator, index=False, lineterminator="\r\n")).replace(
-        "\r\n", "\n"
-    )
+    text: str = frame.to_csv(sep=separator, header=header, index=False, lineterminator="\r\n")
+    return text.replace("\r\n", "\n")
 
 
-def _read_parquet(path: PathLike) -> pd.DataFrame:
-    require("pyarrow", "parquet")
-    with Path(path).open("rb") as file:
-        about = require("pyarrow.parquet", "parquet").read_metadata(file)
-        check_memory("it", 24 * about.num_rows * about.num_columns)
-        frame = pd.read_parquet(file)
-    frame = frame.reset_index([name for name in frame.index.names if name not in (None, *frame)])
-    for name in frame.columns[frame.dtypes == np.dtype(object)]:
-        if not frame[name].map(pd.api.types.is_scalar).all():
-            cells.note(f"left out {name!r}: the cells are lists")
-            del frame[name]
-    return frame
+def _read_whole(path: PathLike, sheet: str | None, encoding: str | None, hints: Hints) -> Table:
+    if source := open_file(path, as_tables=True):
+        return _with_decimal(source.read().X, hints)
+    if Path(path).suffix.lower() in _WORKBOOKS:
+        _check_unpacked_size(path)
+        table = read_workbook(path, sheet, hints)
+    else:
+        table = read_delimited(_decode(_read_bytes(path), encoding), hints)
+    if table.frame.empty:
+        raise ValueError("it holds no rows of data")
+    return replace(table, is_from_file=True)
 
 
-def _read_array(path: PathLike) -> np.ndarray:
-    array = np.lib.format.open_memmap(path, mode="r")
-    if array.ndim not in (1, 2):
-        raise ValueError(f"the array must have rows and columns, not the shape {array.shape}")
-    check_memory("it", 24 * array.size)
-    return np.array(array)
+def _with_decimal(table: Table, hints: Hints) -> Table:
+    return replace(table, decimal=decimal_mark(spelt_samples(table.frame), hints))
 
 
 def _check_size(n_bytes: int) -> None:
@@ -126,33 +126,70 @@ def _check_unpacked_size(path: PathLike) -> None:
         raise ValueError("it is not an xlsx workbook, or is damaged") from error
 
 
-def _read_bytes(path: PathLike) -> bytes:
-    _check_size(Path(path).stat().st_size)
-    if Path(path).suffix.lower() != ".gz":
-        return Path(path).read_bytes()
+@contextlib.contextmanager
+def _open_bytes(path: PathLike) -> Iterator[Any]:
     try:
-        with gzip.open(path) as file:
-            data = file.read(MAX_TEXT_BYTES + 1)
+        with (gzip.open if Path(path).suffix.lower() == ".gz" else open)(path, "rb") as file:
+            yield file
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError("it is not a gzip file, or is damaged") from error
+
+
+def _read_bytes(path: PathLike) -> bytes:
+    _check_size(Path(path).stat().st_size)
+    with _open_bytes(path) as file:
+        data: bytes = file.read(MAX_TEXT_BYTES + 1 if isinstance(file, gzip.GzipFile) else -1)
     _check_size(len(data))
     return data
 
 
+def _is_long(path: PathLike) -> bool:
+    if not Path(path).is_file():  # A pipe can be read only once.
+        return False
+    most = max(PIECE_BYTES, min(MOST_TEXT_AT_ONCE, free_memory() // (4 * _MEMORY_PER_BYTE)))
+    with _open_bytes(path) as file:
+        file.seek(most)
+        return bool(file.read(1))
+
+
+def _stream_text(path: PathLike, given: str | None, hints: Hints) -> Iterator[Table]:
+    with _open_bytes(path) as file:
+        head = file.read(PIECE_BYTES)
+        encoding = _encoding(head, given)
+        if encoding.lower() == "ascii":
+            encoding = "utf-8"
+        _check_text(head.decode(encoding, "ignore"))
+        file.seek(0)
+        lines = (line.strip("\n\ufeff\x1a") for line in io.TextIOWrapper(file, encoding))
+        try:
+            for table in stream_delimited(lines, hints, PIECE_BYTES):
+                yield replace(table, is_from_file=True)
+        except UnicodeDecodeError as error:
+            raise ValueError(f"not all of it is {encoding}: give --encoding") from error
+
+
 def _decode(data: bytes, given: str | None) -> str:
     data = data.removesuffix(b"\x1a")  # DOS ended files so.
-    encoding = (
-        given
-        or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_UNICODE + _WINDOWS)[
-            "encoding"
-        ]
-    )
-    try:
-        text = data.decode(encoding) if encoding else "\0"
-    except LookupError as error:
-        raise ValueError(f"there is no encoding {encoding!r}") from error
+    return _check_text(data.decode(_encoding(data, given))).removeprefix("\ufeff")
+
+
+def _encoding(data: bytes, given: str | None) -> str:
+    if given:
+        try:
+            "".encode(given)
+        except LookupError as error:
+            raise ValueError(f"there is no encoding {given!r}") from error
+        return given
+    known = _UNICODE + _WINDOWS
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=known)["encoding"]
+    if not found:
+        raise ValueError(_NOT_TEXT)
+    if found.lower() not in _UNICODE:
+        cells.note(f"read the text as {found}; --encoding chooses another")
+    return found
+
+
+def _check_text(text: str) -> str:
     if "\0" in text:
-        raise ValueError("it is not text, xlsx, Parquet or .npy; for other text, give --encoding")
-    if not given and str(encoding).lower() not in _UNICODE:
-        cells.note(f"read the text as {encoding}; --encoding chooses another")
-    return text.removeprefix("\ufeff")
+        raise ValueError(_NOT_TEXT)
+    return text

@@ -23,14 +23,14 @@ _FAR = 2  # In ranges of the rest of a column: data seldom lie so far out in eve
 
 
 class Hints(NamedTuple):
-    """What the user or the model knows about a file: see `read_table`."""
+    """What the user or the model knows about a file."""
 
-    header: bool | None
-    decimal: str | None
-    expected: Collection[str]
-    as_text: Collection[str]
-    usual_decimal: str | None
-    known_words: Collection[str]
+    header: bool | None = None
+    decimal: str | None = None
+    expected: Collection[str] = ()  # Names that help to find the header.
+    as_text: Collection[str] = ()  # So do these names or positions, whose cells stay as spelt.
+    usual_decimal: str | None = None  # It settles only what the file leaves ambiguous.
+    known_words: Collection[str] = ()  # A row whose words are all among these is data.
 
     def are_in(self, row: Row) -> bool:
         """Whether a row has a known name. Numbers may be data, so they count only all together."""

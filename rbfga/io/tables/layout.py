@@ -29,8 +29,13 @@ class Layout(NamedTuple):
 
 
 def find_layout(
-    row_at: Callable[[int], Row], span: range, hints: Hints, is_spaced: bool = False
+    row_at: Callable[[int], Row],
+    span: range,
+    hints: Hints,
+    is_spaced: bool = False,
+    is_whole: bool = True,
 ) -> Layout:
+    """Unless the span `is_whole`, more rows follow it."""
     filled = ((i, row) for i in span if any(row := row_at(i)))
     if not (head := dict(itertools.islice(filled, cells.SAMPLE))):
         raise ValueError("it holds no table")
@@ -43,19 +48,29 @@ def find_layout(
         first, n_above = places[n_above] + 1, n_above + 1
     if n_above == len(rows):
         raise ValueError("it holds no rows of data")
-    last = span[-1]
-    while last > places[n_above] and (not any(row := row_at(last)) or columns.is_footnote(row)):
-        last -= 1
 
-    above = [places[i] for i in range(n_above) if i not in header]
-    for i in (*above, *range(last + 1, span.stop)):
-        if text := " ".join(dict.fromkeys(row_at(i))).strip():
-            cells.note(f"left out row {i + 1}, which is not data: {text[:40]!r}")
+    _note_remarks(row_at, (places[i] for i in range(n_above) if i not in header))
     names = names_in([rows[i] for i in header], columns)
-    data = range(first, last + 1)
+    later = range(places[n_above] + 1, span.stop)
+    data = range(first, end_of_data(row_at, later, columns) if is_whole else span.stop)
     even = [row for i, row in head.items() if i in data and len(row) == columns.width]
     samples = {j: [row[j] for row in even[: columns.n_judged]] for j in columns.forms}
     return Layout(names, columns, below_header, data, samples)
+
+
+def end_of_data(row_at: Callable[[int], Row], span: range, columns: Columns) -> int:
+    """Where the footnotes and empty rows that end a file begin."""
+    stop = span.stop
+    while stop > span.start and (not any(row := row_at(stop - 1)) or columns.is_footnote(row)):
+        stop -= 1
+    _note_remarks(row_at, range(stop, span.stop))
+    return stop
+
+
+def _note_remarks(row_at: Callable[[int], Row], places: Iterable[int]) -> None:
+    for i in places:
+        if text := " ".join(dict.fromkeys(row_at(i))).strip():
+            cells.note(f"left out row {i + 1}, which is not data: {text[:40]!r}")
 
 
 def decimal_mark(
@@ -79,8 +94,13 @@ def decimal_mark(
     raise ValueError(f"{doubtful[min(doubtful)]!r} may have decimals or thousands: give --decimal")
 
 
-def make_table(frame: pd.DataFrame, layout: Layout, decimal: str | None) -> Table:
-    """From the rows of `layout.data` that are not empty, indexed as they are there."""
+def make_table(
+    frame: pd.DataFrame, layout: Layout, decimal: str | None, is_whole: bool = True
+) -> Table:
+    """From the rows of `layout.data` that are not empty, indexed as they are there.
+
+    Totals can be told from data only if the table `is_whole`.
+    """
     header = layout.header
     frame = frame.set_axis(unique_names(header), axis=1).set_axis(frame.index + 1)
     # Separators at the ends of the lines make columns with no name and nothing in them.
@@ -89,7 +109,7 @@ def make_table(frame: pd.DataFrame, layout: Layout, decimal: str | None) -> Tabl
     gaps = pd.RangeIndex(layout.data.start + 1, layout.data.stop + 1).difference(frame.index)
     if len(gaps):
         cells.note(f"left out the empty rows {cells.listing(list(map(str, gaps)))}")
-    if totals := find_totals(frame, decimal, layout.columns):
+    if is_whole and (totals := find_totals(frame, decimal, layout.columns)):
         listed = ("rows " if len(totals) > 1 else "row ") + cells.listing(list(map(str, totals)))
         cells.note(f"left out {listed}: the sum, the mean or another statistic of other rows")
         frame = frame.drop(index=totals)

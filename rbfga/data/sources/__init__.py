@@ -1,0 +1,8 @@
+"""Rows that need not fit in memory: a mapped array, a Parquet file or a Dask collection."""
+
+from .files import LocalSource, open_file
+from .opening import as_source
+from .sampling import draw, uniform_sample
+from .source import Chunk, Source
+
+__all__ = ["Chunk", "LocalSource", "Source", "as_source", "draw", "open_file", "uniform_sample"]
