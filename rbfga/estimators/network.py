@@ -2,14 +2,13 @@
 
 import warnings
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from rbfga._utils.checks import check_choice
-from rbfga._utils.records import flatten
 from rbfga.data.copies import merged
 from rbfga.data.rows import ArrayRows, Batch
 from rbfga.data.table import Table
@@ -30,10 +29,10 @@ from rbfga.network.objective import NetworkObjective, Solution
 from rbfga.network.robust import reweighted
 from rbfga.network.uncertainty import Domain, ErrorBars
 
-from . import version_1
+from . import network_file, version_1
 from .base import BaseModel, column_attributes
 from .docstrings import documented
-from .model_file import checked, checked_record
+from .network_file import FittedNetwork
 from .preparation import TrainingSet, prepare, target_names
 from .quantizer import VectorQuantizer
 from .search import Search
@@ -41,14 +40,6 @@ from .search import Search
 _Method = HybridSearch | NetworkProblem | ThreeStepLearning | GradientLearning
 _FINISHING_SHARE = 0.1  # Of `max_time`, for the hybrid's error bars and smaller networks.
 _PARTS = "centers", "widths", "weights", "precisions", "intercept", "linear_coef"
-
-
-class _Fitted(NamedTuple):
-    network: Network
-    # In the units of the search: standardising makes a round unit diagonal in the user's.
-    norm: str
-    error: float
-    importances: Array | None
 
 
 def _solutions(method: _Method, result: Result) -> dict[int, Solution]:
@@ -310,7 +301,7 @@ class NetworkModel(BaseModel):
     ) -> dict[str, Any]:
         encoder = data.encoder
 
-        def decode(solution: Solution) -> _Fitted:
+        def decode(solution: Solution) -> FittedNetwork:
             network = objective.decode(solution.network)
             if self.canonical:
                 network = take_units(network, np.lexsort(network.centers.T[::-1]))
@@ -319,7 +310,7 @@ class NetworkModel(BaseModel):
             if not by_column.any():
                 by_column[encoder.positions] = 1
             norm = list(NORMS)[solution.network.norm]
-            return _Fitted(network, norm, solution.error, by_column / by_column.sum())
+            return FittedNetwork(network, norm, solution.error, by_column / by_column.sum())
 
         networks = {size: decode(one) for size, one in sorted(found.items())}
         best = networks[min(found, key=lambda size: found[size].score)]
@@ -328,32 +319,7 @@ class NetworkModel(BaseModel):
     # Model files.
 
     def _stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        networks = {f"size/{size}": fitted for size, fitted in self._networks.items()}
-        networks["network"] = _Fitted(self.network_, self.norm_, 0.0, None)
-        header: dict[str, Any] = {}
-        arrays: dict[str, Array] = {}
-        for name, (network, norm, error, importances) in networks.items():
-            header[name] = {"layout": list(NORMS)[network.norm], "norm": norm, "error": error}
-            arrays |= {f"{name}/units": network.units, f"{name}/linear": network.linear}
-            if importances is not None:
-                arrays[f"{name}/importances"] = importances
-        for name, record in {"domain": self._domain, "error_bars": self._error_bars}.items():
-            if record is not None:
-                arrays |= flatten(type(record), record, name)
-        return {"networks": header, "total_weight": self._total_weight}, arrays
+        return network_file.stored(self)
 
     def _restore(self, fitted: dict[str, Any], arrays: dict[str, Array]) -> None:
-        networks, n_inputs = {}, len(self._encoder.positions)
-        for name, about in fitted["networks"].items():
-            units = checked(arrays[f"{name}/units"], (None, None))
-            linear = checked(arrays[f"{name}/linear"], (n_inputs + 1, None))
-            network = Network(NORMS[about["layout"]], units, linear)
-            importances = arrays.get(f"{name}/importances")
-            networks[name] = _Fitted(network, about["norm"], about["error"], importances)
-        self._domain: Domain | None = checked_record(Domain, arrays, "domain")
-        self._error_bars: ErrorBars | None = checked_record(ErrorBars, arrays, "error_bars")
-        self._total_weight: float | None = fitted.get("total_weight")
-        self.network_, self.norm_, *_ = networks.pop("network")
-        self._networks: dict[int, _Fitted] = {
-            fitted.network.n_units: fitted for fitted in networks.values()
-        }
+        vars(self).update(network_file.restored(fitted, arrays, len(self._encoder.positions)))

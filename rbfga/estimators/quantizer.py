@@ -15,27 +15,24 @@ from sklearn.utils.validation import check_is_fitted
 
 from rbfga._utils.checks import check_choice, float_array, length_bounds, sample_weights
 from rbfga._utils.files import PathLike
-from rbfga._utils.records import flatten
 from rbfga.codebook.algorithms.exact import ExactCodebook
 from rbfga.codebook.methods import METHODS, make_method
 from rbfga.codebook.objective import CodebookObjective
 from rbfga.codebook.space import Space
 from rbfga.codebook.summary import Summary
 from rbfga.data.rows import ArrayRows
-from rbfga.data.scaling import Scaling
 from rbfga.evolution import Population, Result
 from rbfga.kernels import Array
 from rbfga.kernels.nearest import distances, nearest
 from rbfga.kernels.threads import limit_threads
 
-from . import version_1
+from . import codebook_file, version_1
 from .base import BaseModel, column_attributes
 from .callbacks import Given
-from .codebook_results import Codebook, CodebookResults, label
+from .codebook_results import CodebookResults, label
 from .docstrings import documented
 from .encoding import Encoder, fit_encoder, read_rows
 from .encoding.standardization import standardization
-from .model_file import checked, checked_record
 from .search import Search, searching
 
 _STREAM_EFFORT = {"population_size": 2, "n_generations": 1}  # Of the hybrid, for each chunk.
@@ -364,36 +361,7 @@ class VectorQuantizer(
     # Model files.
 
     def _stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        arrays = {f"codebook/{size}": fitted.codewords for size, fitted in self._codebooks.items()}
-        arrays["cluster_centers"] = self._codewords()
-        if self._space.scaling:
-            arrays["scaling"] = np.array(self._space.scaling)
-        arrays |= flatten(Summary, self._summary, "summary")
-        if hasattr(self, "labels_"):
-            arrays["labels"] = self.labels_.astype(np.min_scalar_type(self.labels_.max()))
-        tradeoff = [(size, fitted.inertia) for size, fitted in self._codebooks.items()]
-        return {
-            "inertia": self.inertia_,
-            "tradeoff": tradeoff,
-            "spherical": self._space.is_spherical,
-        }, arrays
+        return codebook_file.stored(self)
 
     def _restore(self, fitted: dict[str, Any], arrays: dict[str, Array]) -> None:
-        n_inputs = len(self._encoder.positions)
-        self.cluster_centers_ = checked(arrays["cluster_centers"], (None, n_inputs))
-        self.inertia_ = fitted["inertia"]
-        scaling = (
-            Scaling(*checked(arrays["scaling"], (2, n_inputs))) if "scaling" in arrays else None
-        )
-        self._space = Space(scaling, bool(fitted.get("spherical")))
-        if "labels" in arrays:
-            self.labels_ = arrays["labels"].astype(np.int32)
-        self._summary: Summary = checked_record(Summary, arrays, "summary")
-        if self._summary is None:  # Files of earlier formats have only the labels to count.
-            labels = getattr(self, "labels_", range(self.n_clusters_))
-            masses = np.bincount(labels, minlength=self.n_clusters_)
-            self._summary = Summary(self.cluster_centers_, 1.0 * masses)
-        self._codebooks = {
-            size: Codebook(checked(arrays[f"codebook/{size}"], (size, n_inputs)), inertia)
-            for size, inertia in fitted["tradeoff"]
-        }
+        vars(self).update(codebook_file.restored(fitted, arrays, len(self._encoder.positions)))
