@@ -113,7 +113,7 @@ def test_any_array_is_as_good_as_a_float64_copy(kind, method, tmp_path, rng):
         {"population_size": 2.5},
         {"mutation_rate": 2},
         {"elite_fraction": np.nan},
-        {"selection": "rank"},
+        {"selection": "lottery"},
         {"max_error": -1},
         {"n_generations": -1},
         {"patience": 0},

@@ -9,11 +9,16 @@ from numpy.typing import ArrayLike
 
 from rbfga.data.rows import ArrayRows
 from rbfga.evolution import Genes, Population, PublishedProblem
+from rbfga.evolution.clock import Clock
 from rbfga.evolution.devices import Scorer, check_device, population_scorer
+from rbfga.evolution.parts import Part, given_rows, measured_by
 from rbfga.evolution.published import mixed_steps
 from rbfga.kernels import Array
 
 from .objective import CodebookObjective
+from .partition import seed_partition
+
+_PILOT_SWEEPS = 10
 
 
 class CodebookProblem(PublishedProblem):
@@ -33,6 +38,9 @@ class CodebookProblem(PublishedProblem):
         Of the genes and the scoring. By default float32.
     device : {"cpu", "cuda"}, default="cpu"
         Where populations are scored.
+    error : callable, optional
+        `error(codewords, X, weights)` returns the number to minimise in place of E_VQ. It gets
+        one codebook and the rows of positive weight, in the user's units.
     """
 
     def __init__(
@@ -43,6 +51,7 @@ class CodebookProblem(PublishedProblem):
         sample_weight: ArrayLike | None = None,
         dtype: Any = None,
         device: str = "cpu",
+        error: Part | None = None,
     ) -> None:
         check_device(device)
         if not isinstance(X, CodebookObjective):
@@ -53,6 +62,7 @@ class CodebookProblem(PublishedProblem):
         box = X.data.box
         self.genes = Genes(box, np.zeros(self.n_genes, bool), self.n_genes, splittable=True)
         self._reach = (box[1] - box[0]) / 2
+        self._take_error(error, ("codewords", "X", "weights"), CodebookProblem)
 
     @property
     def rows(self) -> Array:
@@ -108,13 +118,31 @@ class CodebookProblem(PublishedProblem):
 
     @property
     def default_penalty(self) -> float:
-        return self.objective.default_penalty
+        return self._own_penalty if self._has_own_error else self.objective.default_penalty
+
+    @cached_property
+    def _own_penalty(self) -> float:
+        """As for E_VQ: between what the suggested size's last codeword saves, and one more."""
+        size, pilots = self.objective.elbow.size, []
+        rng = np.random.default_rng(0)
+        partition = seed_partition(self.objective.chunks[0], 3 * size + 8, rng, Clock())
+        partition.refine(_PILOT_SWEEPS)
+        for count in range(size + 1, max(size - 2, 0), -1):
+            partition.shrink(count)
+            partition.refine(_PILOT_SWEEPS)
+            pilots.append(partition.codewords.copy())
+        savings = np.diff(self._pilot_errors(pilots)).clip(0)
+        return float(np.sqrt(savings[0]) * np.sqrt(savings[-1]))
 
     @cached_property
     def _scorer(self) -> Scorer:
         return population_scorer(self.objective.data, self.device)
 
     def errors(self, population: Population) -> Array:
+        if self._error is not None:
+            X, _, weights = given_rows(self.objective.data.rows)
+            codebooks = (self.decode(population[i]) for i in range(len(population)))
+            return np.array([measured_by(self._error, one, X, weights) for one in codebooks])
         summed = self._scorer(population.blocks, population.lengths)
         errors: Array = summed * (self.objective.error_unit / self.objective.data.rows.n_rows)
         return errors

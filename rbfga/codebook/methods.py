@@ -1,6 +1,7 @@
 """From a method's name to its objective and its operators or algorithm."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -34,11 +35,15 @@ def make_method(
     length_penalty: float | None = None,
     always_centre: bool = False,
     is_spherical: bool = False,
+    own_problem: Callable[..., Problem] | None = None,
 ) -> tuple[CodebookObjective, Problem | Algorithm[Any]]:
-    """Whatever the name, rows with no more distinct values than codewords need no search."""
+    """Rows with no more distinct values than codewords need no search, unless it is a user's.
+
+    `own_problem` then takes the place of `CodebookProblem`.
+    """
     low, high = bounds
     check_memory(f"a codebook of {low:,}", 64 * low * rows.n_inputs)
-    if (distinct := distinct_rows(rows.shards(), at_most=high)) is not None:
+    if not own_problem and (distinct := distinct_rows(rows.shards(), at_most=high)) is not None:
         high = len(distinct)
         if high < low:
             message = f"X has only {high} distinct rows for {low} codewords"
@@ -58,5 +63,5 @@ def make_method(
     if name == "hybrid":
         return objective, HybridCodebookProblem(objective)
     if name == "genetic":
-        return objective, CodebookProblem(objective, device=device)
+        return objective, (own_problem or CodebookProblem)(objective, device=device)
     return objective, (Lloyd if name == "lloyd" else KohonenLearning)(objective, length_penalty)

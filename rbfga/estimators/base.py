@@ -15,22 +15,29 @@ from rbfga._utils.files import PathLike, check_writable
 from rbfga._utils.suffixes import check_suffix
 from rbfga.evolution import Settings
 from rbfga.evolution.devices import check_device
+from rbfga.evolution.parts import Part
 from rbfga.kernels import Array
 
 from . import model_file
 from .encoding import Encoder
+from .parts import check_parts, check_usable
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class BaseModel(CallbackSupportMixin, BaseEstimator):  # type: ignore[misc]
     """A setting of None leaves the choice to the method. `docstrings.py` explains each one."""
 
-    method: str = "hybrid"
+    method: str | Part = "hybrid"
     ignore: Any = None
     categorical: Any = None
     canonical: bool = False
     population_size: int | None = None
-    selection: str | None = None
+    selection: str | Part | None = None
+    survival: Part | None = None
+    n_children: int | None = None
+    crossover: Part | None = None
+    mutation: Part | None = None
+    error: Part | None = None
     tournament_size: int | None = None
     crossover_rate: float | None = None
     mutation_rate: float | None = None
@@ -78,10 +85,11 @@ class BaseModel(CallbackSupportMixin, BaseEstimator):  # type: ignore[misc]
         return "history_" in vars(self)
 
     def _check_settings(self) -> None:
-        check_choice("method", self.method, self._METHODS)
+        check_parts(self)
+        check_choice("method", self._method_name, self._METHODS)
         check_choice("warm_start", self.warm_start, (False, True))
         check_integer("n_islands", self.n_islands, 1)
-        Settings(**self._ga_settings())
+        self._check_usable(Settings(**self._ga_settings())._own_operators())
         whole_numbers = {
             "population_size": 2 * self.n_islands,
             "migration_interval": 1,
@@ -100,10 +108,22 @@ class BaseModel(CallbackSupportMixin, BaseEstimator):  # type: ignore[misc]
             float_dtype(self.dtype)
         if not isinstance(self.random_state, None | np.random.Generator | np.random.RandomState):
             check_integer("random_state", self.random_state, 0)
-        if self.device == "cuda" and self.method != "genetic":
+        if self.device == "cuda" and self._method_name != "genetic":
             raise ValueError("device='cuda' works with method='genetic' only")
         check_device(self.device)
         self._column_settings()
+
+    def _check_usable(self, operators: dict[str, Part]) -> None:
+        check_usable(operators | {"error": self.error}, "method", self._method_name)
+
+    @property
+    def _method_name(self) -> str:
+        """A user's method works on the problem of the published GA."""
+        return self.method if isinstance(self.method, str) else "genetic"
+
+    @property
+    def _may_have_own_error(self) -> bool:
+        return self.error is not None or not isinstance(self.method, str)
 
     def _ga_settings(self) -> dict[str, Any]:
         """Those that the user chose."""

@@ -22,7 +22,7 @@ from rbfga._utils.memory import check_memory
 from rbfga.data import cells
 from rbfga.data.table import Table
 from rbfga.kernels import Array
-from rbfga.network.losses import BrierScore, CrossEntropy
+from rbfga.network.losses import BrierScore, CrossEntropy, Loss, SquaredError
 
 from .callbacks import Given
 from .docstrings import documented
@@ -110,8 +110,7 @@ class RBFClassifier(ClassifierMixin, NetworkModel):  # type: ignore[misc]
             check_memory(f"a table of {len(classes):,} classes", 48 * len(labels) * len(classes))
             one_hot = codes[:, None] == np.arange(len(classes))
             data = self._prepare(search, rows, one_hot, weights, [f"is {name}" for name in classes])
-            loss = CrossEntropy() if self.method == "hybrid" else BrierScore()
-            self._train(search, data, loss, classes_=classes)
+            self._train(search, data, self._loss(), classes_=classes)
         return self
 
     @documented
@@ -195,6 +194,11 @@ class RBFClassifier(ClassifierMixin, NetworkModel):  # type: ignore[misc]
             find = word_finder(self.classes_.tolist())
             y = np.array([find(cells.spell(label)) for label in column_or_1d(y).tolist()], object)
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
+    def _loss(self) -> Loss:
+        if self.error is not None:  # The outputs stay the logits that it saw, and are not rescaled.
+            return SquaredError(shared_scale=True)
+        return CrossEntropy() if self.method == "hybrid" else BrierScore()
 
     def _expected(self, outputs: Array) -> Array:
         return np.asarray(softmax(outputs, axis=1))

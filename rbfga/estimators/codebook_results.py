@@ -98,6 +98,8 @@ class CodebookResults:
         # With a time limit, only the chosen size has time set aside for it.
         if self._polishes and (is_best or estimator.max_time is None):
             codewords, error = objective.polish(codewords)
+        if estimator._may_have_own_error:
+            error = float(objective.assign(codewords).errors.mean())
         if estimator.canonical:
             codewords = codewords[np.lexsort(codewords.T[::-1])]
         return Codebook(self.space.invert(codewords), error * objective.data.rows.total_weight)

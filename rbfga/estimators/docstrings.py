@@ -11,8 +11,12 @@ n_units : int, (int, int) or "auto", default="auto"
     The number of units, or the bounds within which to choose it.
 norm : {"auto", "euclidean", "diagonal", "full"}, default="auto"
     The kind of each unit's norm.
-method : {"hybrid", "genetic", "three_step", "gradient"}, default="hybrid"
-    The hybrid GA, the published GA, or one of the two classical methods.
+method : {"hybrid", "genetic", "three_step", "gradient"} or callable, default="hybrid"
+    The hybrid GA, the published GA, or one of the two classical methods. Your own is a
+    subclass of `NetworkProblem`, or makes an `Algorithm` from such a problem.
+error : callable, optional
+    `error(network, X, y, weights)` gives the number that the published GA, or your own method,
+    minimises in place of the SSE. `y` is (rows, outputs), and one-hot for a classifier.
 standardize : bool, default=True
     Whether the search sees each input divided by its own standard deviation.
 quantizer : {"lloyd", "kohonen", "genetic", "hybrid"}, default="lloyd"
@@ -31,8 +35,17 @@ canonical : bool, default=False
 population_size : int, optional
     The individuals on all islands together. Like the GA's other settings, it is left to the
     method by default, and the classical methods ignore it.
-selection : {"roulette", "tournament"}, optional
-    How parents are drawn.
+selection : {"roulette", "tournament", "rank"} or callable, optional
+    How parents are drawn. `selection(candidates, count, context)` returns their positions.
+survival : callable, optional
+    `survival(candidates, count, context)` returns the positions of the next generation, among
+    the parents followed by their children. It takes the place of the elite.
+n_children : int, optional
+    With `survival`, the children of a generation. By default, `population_size`.
+crossover : callable, optional
+    For the published GA: `crossover(father, mother, context)` returns one child's blocks.
+mutation : callable, optional
+    For the published GA: `mutation(blocks, context)` returns a mutant's blocks.
 tournament_size : int, optional
     The individuals that compete in a tournament.
 crossover_rate : float, optional

@@ -13,12 +13,13 @@ from rbfga._utils.version import VERSION
 from rbfga.kernels import Array
 
 from .encoding import Encoder
+from .parts import given_parts, stand_in
 
 _NAMES = ("feature_names_in_", "target_names_", "classes_")
 
 
 def stored_params(estimator: Any) -> dict[str, Any]:
-    """The settings as JSON values. A generator or a network to start from is left out."""
+    """The settings as JSON values. Code is only named; a generator or a network is left out."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, set):
@@ -26,6 +27,7 @@ def stored_params(estimator: Any) -> dict[str, Any]:
         return np.asarray(value).tolist() if hasattr(value, "__array__") else None
 
     params = estimator.get_params(deep=False)
+    params |= {name: stand_in(part) for name, part in given_parts(estimator).items()}
     if params["dtype"] is not None:
         params["dtype"] = np.dtype(params["dtype"]).name
     for name, value in params.items():

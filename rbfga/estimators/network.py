@@ -13,6 +13,7 @@ from rbfga.data.copies import merged
 from rbfga.data.rows import ArrayRows, Batch
 from rbfga.data.table import Table
 from rbfga.evolution import Population, Result
+from rbfga.evolution.parts import Part
 from rbfga.kernels import Array
 from rbfga.kernels.threads import limit_threads
 from rbfga.network.algebra import take_units
@@ -33,6 +34,7 @@ from . import network_file, version_1
 from .base import BaseModel, column_attributes
 from .docstrings import documented
 from .network_file import FittedNetwork
+from .parts import check_usable, problem_type
 from .preparation import TrainingSet, prepare, target_names
 from .quantizer import VectorQuantizer
 from .search import Search
@@ -209,6 +211,12 @@ class NetworkModel(BaseModel):
         check_choice("standardize", self.standardize, (False, True))
         check_choice("quantizer", self.quantizer, VectorQuantizer._METHODS)
 
+    def _check_usable(self, operators: dict[str, Part]) -> None:
+        if self.method == "three_step":  # Its quantizer gets the operators.
+            check_usable(operators, "quantizer", self.quantizer)
+            operators = {}
+        super()._check_usable(operators)
+
     def _prepare(
         self, search: Search, given: Table | Array, y: Array, weights: Array, names: list[str]
     ) -> TrainingSet:
@@ -234,8 +242,10 @@ class NetworkModel(BaseModel):
         method = self._method(objective, origin.seed)
 
         own |= column_attributes(data.encoder, search.given.X)
-        own |= {"_domain": Domain.of(given), "_total_weight": objective.data.rows.total_weight}
-        own["_error_bars"] = None
+        own |= {"_domain": Domain.of(given), "_error_bars": None}
+        # It turns errors into means over the rows, which a user's error need not allow.
+        has_own_error = isinstance(method, NetworkProblem) and method._has_own_error
+        own["_total_weight"] = None if has_own_error else objective.data.rows.total_weight
         if names := target_names(search.given.y):
             own["target_names_"] = np.array(names)
 
@@ -271,8 +281,10 @@ class NetworkModel(BaseModel):
         size = self.n_units
         if self.warm_start and size == "auto":  # On other rows, "auto" would mean another size.
             size = getattr(self, "n_units_", size)
-        if self.method == "genetic":
-            return NetworkProblem(objective, n_units=size, norm=self.norm, device=self.device)
+        if self._method_name == "genetic":
+            return problem_type(self.method, NetworkProblem)(
+                objective, n_units=size, norm=self.norm, device=self.device, error=self.error
+            )
         if self.method == "gradient":
             return GradientLearning(objective, size, self.norm, self.length_penalty, seed)
         shared = "n_islands", "migration_interval", "n_generations", "patience", "max_evaluations"
@@ -290,7 +302,7 @@ class NetworkModel(BaseModel):
             raise ValueError(
                 f"{source} has {given.n_units} units, but n_units allows {low} to {high}"
             )
-        if self.method == "genetic" and given.linear_coef.any():
+        if self._method_name == "genetic" and given.linear_coef.any():
             warnings.warn(
                 "the published network has no linear term, so the start loses its own", stacklevel=2
             )
@@ -322,4 +334,7 @@ class NetworkModel(BaseModel):
         return network_file.stored(self)
 
     def _restore(self, fitted: dict[str, Any], arrays: dict[str, Array]) -> None:
-        vars(self).update(network_file.restored(fitted, arrays, len(self._encoder.positions)))
+        parts = network_file.restored(fitted, arrays, len(self._encoder.positions))
+        self.network_, self.norm_ = parts.chosen.network, parts.chosen.norm
+        self._networks, self._total_weight = parts.by_size, parts.total_weight
+        self._domain, self._error_bars = parts.domain, parts.error_bars

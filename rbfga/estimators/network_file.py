@@ -21,6 +21,14 @@ class FittedNetwork(NamedTuple):
     importances: Array | None
 
 
+class Restored(NamedTuple):
+    chosen: FittedNetwork
+    by_size: dict[int, FittedNetwork]
+    domain: Domain | None
+    error_bars: ErrorBars | None
+    total_weight: float | None
+
+
 def stored(model: Any) -> tuple[dict[str, Any], dict[str, Array]]:
     """The header's `fitted`, and the arrays."""
     networks = {f"size/{size}": fitted for size, fitted in model._networks.items()}
@@ -38,8 +46,7 @@ def stored(model: Any) -> tuple[dict[str, Any], dict[str, Array]]:
     return {"networks": header, "total_weight": model._total_weight}, arrays
 
 
-def restored(fitted: dict[str, Any], arrays: dict[str, Array], n_inputs: int) -> dict[str, Any]:
-    """The fitted attributes."""
+def restored(fitted: dict[str, Any], arrays: dict[str, Array], n_inputs: int) -> Restored:
     networks = {}
     for name, about in fitted["networks"].items():
         units = checked(arrays[f"{name}/units"], (None, None))
@@ -48,11 +55,10 @@ def restored(fitted: dict[str, Any], arrays: dict[str, Array], n_inputs: int) ->
         importances = arrays.get(f"{name}/importances")
         networks[name] = FittedNetwork(network, about["norm"], about["error"], importances)
     chosen = networks.pop("network")
-    return {
-        "network_": chosen.network,
-        "norm_": chosen.norm,
-        "_networks": {one.network.n_units: one for one in networks.values()},
-        "_domain": checked_record(Domain, arrays, "domain"),
-        "_error_bars": checked_record(ErrorBars, arrays, "error_bars"),
-        "_total_weight": fitted.get("total_weight"),
-    }
+    return Restored(
+        chosen,
+        {one.network.n_units: one for one in networks.values()},
+        checked_record(Domain, arrays, "domain"),
+        checked_record(ErrorBars, arrays, "error_bars"),
+        fitted.get("total_weight"),
+    )

@@ -3,7 +3,9 @@
 from __future__ import annotations  # Keeps the signatures short in `help`.
 
 import warnings
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from rbfga._utils.checks import check_choice, float_array, length_bounds, sample_weights
 from rbfga._utils.files import PathLike
 from rbfga.codebook.algorithms.exact import ExactCodebook
+from rbfga.codebook.genetic import CodebookProblem
 from rbfga.codebook.methods import METHODS, make_method
 from rbfga.codebook.objective import CodebookObjective
 from rbfga.codebook.space import Space
@@ -33,6 +36,7 @@ from .codebook_results import CodebookResults, label
 from .docstrings import documented
 from .encoding import Encoder, fit_encoder, read_rows
 from .encoding.standardization import standardization
+from .parts import problem_type
 from .search import Search, searching
 
 _STREAM_EFFORT = {"population_size": 2, "n_generations": 1}  # Of the hybrid, for each chunk.
@@ -52,8 +56,12 @@ class VectorQuantizer(
     ----------
     n_clusters : int or (int, int), default=8
         The number of codewords, or the bounds within which to choose it.
-    method : {"hybrid", "genetic", "lloyd", "kohonen"}, default="hybrid"
-        The hybrid GA, the published GA, or one of the two classical methods.
+    method : {"hybrid", "genetic", "lloyd", "kohonen"} or callable, default="hybrid"
+        The hybrid GA, the published GA, or one of the two classical methods. Your own is a
+        subclass of `CodebookProblem`, or makes an `Algorithm` from such a problem.
+    error : callable, optional
+        `error(codewords, X, weights)` gives the number that the published GA, or your own method,
+        minimises in place of the squared error.
     metric : {"euclidean", "cosine"}, default="euclidean"
         With "cosine", only a row's direction counts. Rows are scaled to a length of 1, and so are
         the codewords, so that a squared distance is 2 − 2 cos.
@@ -125,7 +133,7 @@ class VectorQuantizer(
             space = Space(scaling, is_spherical=self.metric == "cosine")
             points = space.apply(inputs)
             objective, method = make_method(
-                self.method,
+                self._method_name,
                 ArrayRows(points, sample_weight=weights),
                 length_bounds("n_clusters", self.n_clusters),
                 dtype=self.dtype,
@@ -133,6 +141,7 @@ class VectorQuantizer(
                 length_penalty=self.length_penalty,
                 always_centre=search.is_version_1,
                 is_spherical=space.is_spherical,
+                own_problem=self._own_problem(),
             )
             origin = search.origin(points, weights)
             results = CodebookResults(search, objective, method, space, points, weights)
@@ -174,6 +183,8 @@ class VectorQuantizer(
         self._check_settings()
         if self.standardize:
             raise ValueError("partial_fit cannot standardize, since it never sees all rows at once")
+        if self.error is not None:
+            raise ValueError("partial_fit cannot use error=, since it keeps only means of the rows")
         space, effort = Space(is_spherical=self.metric == "cosine"), {}
         if self.method == "hybrid":
             effort = {name: n for name, n in _STREAM_EFFORT.items() if getattr(self, name) is None}
@@ -332,8 +343,13 @@ class VectorQuantizer(
         check_choice("metric", self.metric, ("euclidean", "cosine"))
         if self.metric == "cosine" and self.standardize:
             raise ValueError("metric='cosine' cannot go with standardize=True: scale X yourself")
-        if self.metric == "cosine" and self.method == "genetic":
-            raise ValueError("the published GA, method='genetic', has no metric='cosine'")
+        if self.metric == "cosine" and self._method_name == "genetic":
+            raise ValueError("method='genetic', like a method of your own, has no metric='cosine'")
+
+    def _own_problem(self) -> Callable[..., CodebookProblem] | None:
+        if not self._may_have_own_error:
+            return None
+        return partial(problem_type(self.method, CodebookProblem), error=self.error)
 
     def _encode(self, search: Search, X: Any) -> tuple[Encoder, Array]:
         given, columns = read_rows(X, takes_nan=False), self._column_settings()
@@ -364,4 +380,4 @@ class VectorQuantizer(
         return codebook_file.stored(self)
 
     def _restore(self, fitted: dict[str, Any], arrays: dict[str, Array]) -> None:
-        vars(self).update(codebook_file.restored(fitted, arrays, len(self._encoder.positions)))
+        self.__dict__.update(codebook_file.restored(fitted, arrays, len(self._encoder.positions)))

@@ -170,6 +170,8 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
     def _check_settings(self) -> None:
         super()._check_settings()
         check_choice("loss", self.loss, _LOSSES)
+        if self.loss != "squared_error" and self.error is not None:
+            raise ValueError(f"error= takes the place of the loss, so leave out loss={self.loss!r}")
         if self.loss == "poisson" and self.method not in ("hybrid", "gradient"):
             raise ValueError("loss='poisson' works with method='hybrid' or 'gradient' only")
 
@@ -177,7 +179,7 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
         if self.loss == "poisson":
             return PoissonDeviance()
         # The published GA minimises the plain SSE of (5.1), as every method once did.
-        shared_scale = self.method == "genetic" or search.is_version_1
+        shared_scale = self._method_name == "genetic" or search.is_version_1
         return HuberLoss(shared_scale) if self.loss == "huber" else SquaredError(shared_scale)
 
     def _expected(self, outputs: Array) -> Array:

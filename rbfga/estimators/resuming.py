@@ -16,12 +16,14 @@ from rbfga.evolution.checkpoint import Checkpoint, restore
 from rbfga.kernels import Array
 from rbfga.network.algorithms.hybrid import HybridSearch
 
-from . import model_file, version_1
+from . import model_file, parts, version_1
 
 # A resumed run may change these. They do not steer the search, or do so only through its data.
 _FREE_SETTINGS = {"max_time", "n_jobs", "verbose", "warm_start", "device", "ignore", "categorical"}
 # Earlier checkpoints lack these.
-_ONCE_FIXED = {"loss": "squared_error", "metric": "euclidean", "max_evaluations": None}
+_ONCE_FIXED = {"loss": "squared_error", "metric": "euclidean"} | dict.fromkeys(
+    ("max_evaluations", "survival", "n_children", "crossover", "mutation", "error")
+)
 _LIMITS = {"n_generations", "patience", "max_evaluations"}
 
 
@@ -97,6 +99,7 @@ def _identity(estimator: Any, data: tuple[Array, ...]) -> dict[str, Any]:
     # In three-step learning the limits are the quantizer's, and so steer the search.
     free = _FREE_SETTINGS if estimator.method == "three_step" else _FREE_SETTINGS | _LIMITS
     params = model_file.stored_params(estimator)
+    params |= {name: parts.identity(part) for name, part in parts.given_parts(estimator).items()}
     steering = {name: value for name, value in params.items() if name not in free}
     return {"estimator": type(estimator).__name__, "data": digest.hexdigest(), **steering}
 

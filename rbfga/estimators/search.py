@@ -27,6 +27,7 @@ from rbfga.kernels.threads import limit_threads
 
 from .base import BaseModel
 from .callbacks import Given, watching
+from .parts import check_solutions, makes_algorithm, own_algorithm
 from .resuming import Origin, Paused, SavedRun, find_origin, fingerprint, load_run
 
 _PATIENCE_WITH_TIME = 10  # Whoever gives a time wants it used, unless the search is plainly over.
@@ -81,13 +82,9 @@ class Search:
         well may take the `reserved_seconds` to `finish`, which gives better attributes.
         """
         estimator = self.estimator
-        algorithm, n_islands = method, estimator.n_islands
-        if isinstance(algorithm, Problem):
-            algorithm = GeneticAlgorithm.with_defaults(
-                algorithm, estimator._ga_settings(), n_islands
-            )
-        elif not has_islands:  # The classical methods ignore the GA's settings.
-            n_islands = 1
+        algorithm = self._algorithm(method)
+        # The classical methods ignore the GA's settings.
+        n_islands = estimator.n_islands if has_islands or isinstance(method, Problem) else 1
         limits = replace(algorithm.default_limits, max_evaluations=estimator.max_evaluations)
         if not has_own_limits:
             limits = self._chosen_limits(limits)
@@ -113,7 +110,13 @@ class Search:
             if estimator.warm_start:
                 estimator._paused = Paused(origin.identity, fingerprint(estimator), result)
 
-        with watching(estimator, self.given, limits, fitted) as callback:
+        with watching(estimator, self.given, limits, fitted) as watch:
+
+            def callback(result: Result) -> bool:
+                if isinstance(method, Problem) and makes_algorithm(estimator.method):
+                    check_solutions(estimator.method, method, list(result.hall_of_fame.values()))
+                return watch(result)
+
             try:
                 result = run(
                     algorithm,
@@ -139,6 +142,14 @@ class Search:
                 keep(result)
                 raise
             keep(result, finished)
+
+    def _algorithm(self, method: Method) -> Algorithm[Any]:
+        estimator = self.estimator
+        if not isinstance(method, Problem):
+            return method
+        if makes_algorithm(estimator.method):
+            return own_algorithm(estimator, method)
+        return GeneticAlgorithm.with_defaults(method, estimator._ga_settings(), estimator.n_islands)
 
     def _chosen_limits(self, limits: Limits) -> Limits:
         estimator = self.estimator

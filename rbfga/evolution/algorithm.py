@@ -115,7 +115,10 @@ class Algorithm(ABC, Generic[State]):
         Evaluated
         """
         if not isinstance(state, Individual):
-            raise ValueError(f"a state of type {type(state).__name__} needs `report` overridden")
+            raise ValueError(
+                f"{type(self).__name__} made a state of type {type(state).__name__}: `start` and "
+                "`step` must return an Individual, or else it needs `report` overridden"
+            )
         return Evaluated.of([state])
 
     def count_evaluations(self, state: State) -> int:

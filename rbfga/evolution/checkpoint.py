@@ -59,7 +59,7 @@ class Checkpoint:
             if value != self.identity.get(name, value):
                 change = f"{name}={value!r}, not {self.identity[name]!r}"
                 if str(value).startswith(DIGEST):
-                    change = f"different data in {name}"
+                    change = f"different data or code in {name}"
                 raise ValueError(
                     f"it was made with {'different data' if name == 'data' else change}"
                 )

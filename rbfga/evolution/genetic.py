@@ -12,9 +12,10 @@ from rbfga._utils.memory import check_memory
 
 from .algorithm import Algorithm, StepContext
 from .clock import Clock
+from .parts import chosen_by
 from .population import Evaluated, Population
 from .problem import GenerationContext, Problem
-from .selection import elite, elite_size, selector
+from .selection import Selector, check_max_error, elite, elite_size, selector
 from .settings import Limits, Settings
 
 _MIGRANT_FRACTION = 0.02
@@ -30,13 +31,13 @@ class Generation(Evaluated):
     Parameters
     ----------
     population : Population
-        The individuals, the elite first.
+        The individuals, the elite first if there is one.
     errors, scores : ndarray of shape (size,)
         Their errors, and those with the length penalty.
     index : int
         The number of the generation, from 0.
     evaluations : int
-        How many of its individuals are new, and so were scored.
+        How many individuals were scored in making it.
     """
 
     index: int
@@ -44,7 +45,7 @@ class Generation(Evaluated):
 
 
 class GeneticAlgorithm(Algorithm[Generation]):
-    """A generational GA with an elite.
+    """A generational GA with an elite, or with the `survival` of its settings.
 
     Parameters
     ----------
@@ -69,7 +70,9 @@ class GeneticAlgorithm(Algorithm[Generation]):
     def __init__(self, problem: Problem, settings: Settings | None = None) -> None:
         self.problem, self.settings = problem, settings or problem.default_settings
         self.migration_interval = problem.migration_interval
-        _check_memory(problem, int(self.settings.population_size))
+        problem._check_operators(self.settings)
+        n_more = self._n_children if self.settings.survival is not None else 0
+        _check_memory(problem, int(self.settings.population_size + n_more))
 
     @classmethod
     def with_defaults(cls, problem: Problem, chosen: dict[str, Any], n_islands: int = 1) -> Self:
@@ -88,9 +91,7 @@ class GeneticAlgorithm(Algorithm[Generation]):
         -------
         GeneticAlgorithm
         """
-        defaults = problem.default_settings
-        size = max(defaults.population_size, problem.least_island_size * n_islands)
-        return cls(problem, replace(defaults, **{"population_size": size, **chosen}))
+        return cls(problem, problem._settings_with(chosen, n_islands))
 
     @property
     def default_limits(self) -> Limits:
@@ -106,20 +107,33 @@ class GeneticAlgorithm(Algorithm[Generation]):
                 )
             adopted = self.problem.adopt(self.problem.conform(initial), own)
         first = self._fill(size, adopted, lambda count: self.problem.populate(count, own), own)
-        return _generation(first, context.index, n_inherited=0)
+        return _generation(first, context.index, len(first.population))
 
     def step(self, state: Generation, context: StepContext) -> Generation:
         size = self._island_sizes(context.n_islands)[context.island]
         own = self._for_operators(context)
-        n_elite = elite_size(size, self.settings.elite_fraction)
-        best = elite(state.scores, n_elite, self.problem.distinct_elite)
-        select = selector(state.scores, self.settings)
+        select = self._selector(state, own)
+        if context.index == 1 and context.island == 0:
+            check_max_error(state.scores, self.settings)
 
         def breed(count: int) -> Evaluated:
             return self.problem.breed(state.population, select, count, own)
 
-        following = self._fill(size, state.take(best), breed, own)
-        return _generation(following, context.index, n_inherited=len(best))
+        if self.settings.survival is None:
+            n_elite = elite_size(size, self.settings.elite_fraction)
+            best = elite(state.scores, n_elite, self.problem.distinct_elite)
+            following = self._fill(size, state.take(best), breed, own)
+            return _generation(following, context.index, len(following.population) - len(best))
+
+        check_integer("n_children", self._n_children, context.n_islands)
+        n_parents = len(state.population)
+        n_children = _shares(self._n_children, context.n_islands)[context.island]
+        candidates = self._fill(n_parents + n_children, state, breed, own)._ranked()
+        n_candidates = len(candidates.population)  # Fewer, if time ran out.
+        kept = chosen_by(
+            "survival", self.settings.survival, candidates, min(size, n_candidates), own
+        )
+        return _generation(candidates.take(kept), context.index, n_candidates - n_parents)
 
     def report(self, state: Generation) -> Evaluated:
         return state
@@ -131,6 +145,8 @@ class GeneticAlgorithm(Algorithm[Generation]):
         sizes = self._island_sizes(n_islands)
         if index == 0:
             return sum(sizes)
+        if self.settings.survival is not None:
+            return self._n_children
         if self.problem.distinct_elite:  # It may come down to one individual.
             return sum(sizes) - n_islands
         return sum(size - elite_size(size, self.settings.elite_fraction) for size in sizes)
@@ -150,11 +166,23 @@ class GeneticAlgorithm(Algorithm[Generation]):
 
     def _island_sizes(self, n_islands: int) -> list[int]:
         check_integer("population_size", self.settings.population_size, 2 * n_islands)
-        size, extra = divmod(self.settings.population_size, n_islands)
-        return [size + (island < extra) for island in range(n_islands)]
+        return _shares(self.settings.population_size, n_islands)
+
+    @property
+    def _n_children(self) -> int:
+        return self.settings.n_children or self.settings.population_size
+
+    def _selector(self, state: Generation, context: GenerationContext) -> Selector:
+        if isinstance(part := self.settings.selection, str):
+            return selector(state.scores, self.settings)
+        return lambda rng, count: chosen_by(
+            "selection", part, state, count, replace(context, rng=rng)
+        )
 
     def _for_operators(self, context: StepContext) -> GenerationContext:
-        return GenerationContext(context.index, self.settings, context.rng, context.clock)
+        return GenerationContext(
+            context.index, self.settings, context.rng, context.clock, self.problem
+        )
 
     def _fill(
         self,
@@ -215,12 +243,16 @@ def evolve(
     return generations()
 
 
-def _generation(island: Evaluated, index: int, n_inherited: int) -> Generation:
+def _shares(total: int, n_islands: int) -> list[int]:
+    share, extra = divmod(total, n_islands)
+    return [share + (island < extra) for island in range(n_islands)]
+
+
+def _generation(island: Evaluated, index: int, evaluations: int) -> Generation:
     island = island._ranked()
     if island.scores.min() == np.inf:
         raise ValueError(f"no individual of generation {index} has a finite error")
-    n_new = len(island.population) - n_inherited
-    return Generation(island.population, island.errors, island.scores, index, n_new)
+    return Generation(island.population, island.errors, island.scores, index, evaluations)
 
 
 def _blank(problem: Problem, size: int) -> Evaluated:

@@ -9,7 +9,7 @@ from . import dask
 from .algorithm import Algorithm, StepContext
 from .clock import Clock
 from .history import HallOfFame, Record, improvements, record
-from .population import Population
+from .population import Evaluated, Population
 from .threads import map_on_threads
 
 
@@ -45,7 +45,12 @@ class IslandTask:
                 state = algorithm.start(self.initial, context)
             else:
                 state = algorithm.step(state, context)
-            solutions = algorithm.report(state)._ranked()
+            if not isinstance(solutions := algorithm.report(state), Evaluated):
+                raise ValueError(
+                    f"{type(algorithm).__name__}.report must return an Evaluated, but returned "
+                    f"an object of type {type(solutions).__name__}"
+                )
+            solutions = solutions._ranked()
             found |= improvements(solutions, best_scores)
             best_scores |= {length: individual.score for length, individual in found.items()}
             seconds = self.clock.elapsed() - began

@@ -1,7 +1,7 @@
 """What the genetic algorithm needs to know about the thing that it evolves."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from rbfga.kernels import Array
 from rbfga.kernels.deduplication import GROUP_BLOCKS
 
 from .clock import Clock
+from .parts import name_of
 from .population import Evaluated, Population
 from .selection import Selector
 from .settings import Limits, Settings
@@ -35,12 +36,15 @@ class GenerationContext:
         The operators' only source of chance, which is what lets a run resume exactly.
     clock : Clock
         A slow operator should wrap up once `clock.expired()`.
+    problem : Problem, optional
+        What is being evolved. The GA always gives it.
     """
 
     index: int
     settings: Settings
     rng: np.random.Generator
     clock: Clock
+    problem: Any = None
 
 
 class Problem(ABC):
@@ -74,13 +78,14 @@ class Problem(ABC):
     distinct_elite = False
     least_island_size = 50
     migration_interval = 20
+    _default_settings = Settings()
 
     __getstate__ = state_without_caches
 
     @property
     def default_settings(self) -> Settings:
         """The settings of a GA that is given none."""
-        return Settings()
+        return self._default_settings
 
     @property
     def default_limits(self) -> Limits:
@@ -204,3 +209,20 @@ class Problem(ABC):
             np.require(lengths, np.int64, ["C", "W"]),
             population.traits,
         )
+
+    def _settings_with(self, chosen: dict[str, Any], n_islands: int) -> Settings:
+        defaults = self.default_settings
+        size = max(defaults.population_size, self.least_island_size * n_islands)
+        return replace(defaults, **{"population_size": size, **chosen})
+
+    def _check_operators(self, settings: Settings) -> None:
+        """Refuse a user's crossover or mutation that `breed` would ignore."""
+        for name in ("crossover", "mutation"):
+            if (part := getattr(settings, name)) is not None and not self._calls(name):
+                raise ValueError(
+                    f"{type(self).__name__} has a {name} of its own, so it cannot use "
+                    f"{name}={name_of(part)}"
+                )
+
+    def _calls(self, operator: str) -> bool:
+        return False

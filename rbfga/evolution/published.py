@@ -1,18 +1,23 @@
 """The published genetic algorithm's operators, for any kind of block."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rbfga.kernels import Array
 from rbfga.kernels.crossover import cross_over
 from rbfga.kernels.mutation import mutate_blocks, resize
 from rbfga.kernels.order import sort_blocks
 
+from .parts import Part, check_part, name_of, varied_by
 from .population import Evaluated, Population
 from .problem import GenerationContext, Problem
 from .selection import Selector
+from .settings import Settings
 
 _STEP_OCTAVES = 9  # The smallest steps are 2⁻⁹ of the largest, enough to polish a solution.
 _GPU_BATCH_GENES = 2**28  # A GPU finds equal blocks among far more individuals than a CPU does.
@@ -152,6 +157,21 @@ class PublishedProblem(Problem):
             errors[broken.any(axis=1)] = np.nan
         return errors
 
+    def evaluate(self, individuals: Sequence[ArrayLike]) -> Evaluated:
+        """Score individuals for an algorithm of your own, with the default length penalty.
+
+        Parameters
+        ----------
+        individuals : sequence of array-like of shape (length, genes)
+            The blocks of each, in the units of the search.
+
+        Returns
+        -------
+        Evaluated
+        """
+        population = self.conform(Population.of(individuals))
+        return self._evaluated(population, self.score(population), self.default_settings)
+
     def populate(self, count: int, context: GenerationContext) -> Evaluated:
         low, high = self.bounds
         blocks = self.new_blocks(context.rng, count * high).reshape(count, high, self.n_genes)
@@ -159,10 +179,8 @@ class PublishedProblem(Problem):
         return self.adopt(Population(np.ascontiguousarray(blocks, self.dtype), lengths), context)
 
     def adopt(self, start: Population, context: GenerationContext) -> Evaluated:
-        if context.settings.canonical:
-            start = Population(start.blocks.copy(), start.lengths)
-            sort_blocks(len(start), start.blocks, start.lengths, self.genes.n_key)
-        return self._evaluated(start, self.score(start), context)
+        start = self._ordered(start, context)
+        return self._evaluated(start, self.score(start), context.settings)
 
     def breed(
         self, parents: Population, select: Selector, count: int, context: GenerationContext
@@ -171,7 +189,7 @@ class PublishedProblem(Problem):
         couples = select(context.rng, 2 * n_couples).reshape(n_couples, 2)
         children = self.crossover(parents, couples, context).take(slice(count))
         children = self.conform(self.improve(self.mutate(children, context), context))
-        return self._evaluated(children, self.errors(children), context)
+        return self._evaluated(children, self.errors(children), context.settings)
 
     def crossover(
         self, parents: Population, couples: Array, context: GenerationContext
@@ -192,6 +210,8 @@ class PublishedProblem(Problem):
         Population
             Two children for each couple, or one if canonical.
         """
+        if context.settings.crossover is not None:
+            return self._cross_by(context.settings.crossover, parents, couples, context)
         n_key = self._n_key(context)
         count = len(couples) * (1 if n_key else 2)
         blocks = np.empty((count, *parents.blocks.shape[1:]), self.dtype)
@@ -235,6 +255,12 @@ class PublishedProblem(Problem):
             spares = self.new_blocks(rng, len(resized))
             draws = rng.random((len(resized), 2))
             resize(len(resized), *arrays, resized, draws, spares, *self.bounds, n_key)
+        if settings.mutation is not None:
+            made = [
+                varied_by("mutation", settings.mutation, [children[i]], self.bounds, context)
+                for i in mutants.tolist()
+            ]
+            return self._with_blocks(children, mutants, made, context)
         draw_steps = self.canonical_mutation_steps if settings.canonical else self.mutation_steps
         draws, steps = rng.random(len(mutants)), draw_steps(rng, len(mutants))
         limits, relative = self.genes.limits, self.genes.relative
@@ -257,14 +283,70 @@ class PublishedProblem(Problem):
         """
         return children
 
-    def _evaluated(
-        self, population: Population, errors: Array, context: GenerationContext
-    ) -> Evaluated:
+    def _calls(self, operator: str) -> bool:
+        method = "mutate" if operator == "mutation" else operator
+        return getattr(type(self), method) is getattr(PublishedProblem, method)
+
+    def _cross_by(
+        self, part: Part, parents: Population, couples: Array, context: GenerationContext
+    ) -> Population:
+        if (
+            not context.settings.canonical
+        ):  # Each couple has a second child, with the roles swapped.
+            couples = np.column_stack((couples, couples[:, ::-1])).reshape(-1, 2)
+        children = parents.take(couples[:, 0])
+        crossed = np.flatnonzero(context.rng.random(len(couples)) < context.settings.crossover_rate)
+        made = [
+            varied_by("crossover", part, [parents[father], parents[mother]], self.bounds, context)
+            for father, mother in couples[crossed]
+        ]
+        return self._with_blocks(children, crossed, made, context)
+
+    def _with_blocks(
+        self, children: Population, where: Array, made: list[Array], context: GenerationContext
+    ) -> Population:
+        """Put in what a user's operator made, within the genes' limits and in any order needed."""
+        if made:
+            new = Population.of(made)
+            new.blocks[:] = new.blocks.clip(*self.genes.limits)
+            children.put(where, self._ordered(self.conform(new), context))
+        return children
+
+    def _ordered(self, population: Population, context: GenerationContext) -> Population:
+        if context.settings.canonical:
+            population = Population(population.blocks.copy(), population.lengths)
+            sort_blocks(len(population), population.blocks, population.lengths, self.genes.n_key)
+        return population
+
+    def _evaluated(self, population: Population, errors: Array, settings: Settings) -> Evaluated:
         if np.shape(errors) != (len(population),):
             raise ValueError("an error function must return one number for each individual")
         errors = np.asarray(errors, np.float64)
-        scores = self.penalized(errors, population.lengths, context.settings)
-        return Evaluated(population, errors, scores)
+        return Evaluated(population, errors, self.penalized(errors, population.lengths, settings))
+
+    def _take_error(self, error: Part | None, arguments: tuple[str, ...], usual: type[Any]) -> None:
+        """Note a user's error, whether given as a function or by overriding the `usual` class."""
+        is_overridden = type(self).errors is not usual.errors
+        if error is not None:
+            check_part("error", error, arguments)
+            if is_overridden or self.device != "cpu":
+                cause = "overrides `errors`" if is_overridden else "is to score on the GPU"
+                raise ValueError(
+                    f"{type(self).__name__} {cause}, so it cannot use error={name_of(error)}"
+                )
+        self._error, self._has_own_error = error, is_overridden or error is not None
+
+    def _pilot_errors(self, individuals: list[Array]) -> Array:
+        """A user's errors of the solutions that the default length penalty is taken from."""
+        pilots = Population.of(individuals)
+        pilots = Population(pilots.blocks.astype(self.dtype), pilots.lengths)
+        errors = self._evaluated(pilots, self.errors(pilots), Settings(length_penalty=0)).errors
+        if not np.isfinite(errors).all():
+            raise ValueError(
+                "the error is not finite for the solutions that set the default length penalty: "
+                "give a length_penalty"
+            )
+        return errors
 
     def _n_key(self, context: GenerationContext) -> int:
         return self.genes.n_key if context.settings.canonical else 0

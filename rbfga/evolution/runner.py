@@ -70,7 +70,7 @@ def run(
         The generations between the islands' exchanges. By default, the algorithm's own.
     checkpoint : path, optional
         A file to keep the run in, and to resume from if it exists. It refuses an algorithm whose
-        attributes have changed; it cannot see global variables, or the code of methods.
+        attributes or code have changed; it cannot see into other packages, or global objects.
     resume : Result, optional
         An earlier run of this algorithm to go on from, with its seed. It is left as it is.
     client : distributed.Client or str, optional

@@ -1,8 +1,10 @@
 """Who breeds and who survives. Scores are penalised errors: lower is better, and inf is out."""
 
+import warnings
 from collections.abc import Callable
 
 import numpy as np
+from scipy.stats import rankdata
 
 from rbfga.kernels import Array
 from rbfga.kernels.selection import spin_roulette
@@ -12,11 +14,37 @@ from .settings import Settings
 Selector = Callable[[np.random.Generator, int], Array]
 """Draws that many indices of parents."""
 
+_LEAST_FIT_SHARE = 0.05
+
 
 def selector(scores: Array, settings: Settings) -> Selector:
     if settings.selection == "tournament":
         return tournament(scores, settings.tournament_size)
+    if settings.selection == "rank":
+        return roulette(ranks(scores))
     return roulette(fitness(scores, settings.max_error))
+
+
+def ranks(scores: Array) -> Array:
+    """Linear ranking: 1 for the worst finite score, 2 for the next, and their mean for ties."""
+    alive, values = np.isfinite(scores), np.zeros(len(scores))
+    values[alive] = rankdata(-scores[alive])
+    return values
+
+
+def check_max_error(scores: Array, settings: Settings) -> None:
+    """Warn if the roulette can tell hardly any of these scores apart."""
+    if settings.selection != "roulette" or settings.max_error is None:
+        return
+    alive = scores[np.isfinite(scores)]
+    if (n_fit := np.count_nonzero(alive < settings.max_error)) < _LEAST_FIT_SHARE * len(alive):
+        effect = "only those can breed" if n_fit else "the roulette draws uniformly"
+        warnings.warn(
+            f"max_error={settings.max_error:g} is above {n_fit} of the first generation's "
+            f"{len(alive)} scores, which run from {alive.min():.4g} to {alive.max():.4g}, so "
+            f"{effect}: raise it, or leave it out",
+            stacklevel=1,
+        )
 
 
 def fitness(scores: Array, max_error: float | None = None) -> Array:

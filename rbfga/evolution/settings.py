@@ -6,6 +6,8 @@ from typing import Literal
 
 from rbfga._utils.checks import check_choice, check_integer, check_number
 
+from .parts import OPERATORS, Part, check_part
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -17,8 +19,18 @@ class Settings:
         The number of individuals, over all islands.
     canonical : bool, default=False
         Whether to keep each individual's blocks in lexicographic order (5.7).
-    selection : {"roulette", "tournament"}, default="roulette"
-        How parents are drawn.
+    selection : {"roulette", "tournament", "rank"} or callable, default="roulette"
+        How parents are drawn. `selection(candidates, count, context)` returns their positions.
+    survival : callable, optional
+        `survival(candidates, count, context)` returns the positions of the next generation, among
+        the parents followed by their children. It takes the place of the elite.
+    n_children : int, optional
+        With `survival`, the children of a generation, over all islands. By default,
+        `population_size`.
+    crossover : callable, optional
+        `crossover(father, mother, context)` returns one child's blocks, (length, genes).
+    mutation : callable, optional
+        `mutation(blocks, context)` returns a mutant's blocks.
     tournament_size : int, default=3
         The individuals that compete in a tournament.
     crossover_rate : float, default=0.8
@@ -37,7 +49,11 @@ class Settings:
 
     population_size: int = 200
     canonical: bool = False
-    selection: str = "roulette"
+    selection: str | Part = "roulette"
+    survival: Part | None = None
+    n_children: int | None = None
+    crossover: Part | None = None
+    mutation: Part | None = None
     tournament_size: int = 3
     crossover_rate: float = 0.8
     mutation_rate: float = 0.5
@@ -50,12 +66,28 @@ class Settings:
         check_integer("population_size", self.population_size, 2)
         check_integer("tournament_size", self.tournament_size, 1)
         check_choice("canonical", self.canonical, (False, True))
-        check_choice("selection", self.selection, ("roulette", "tournament"))
+        if isinstance(self.selection, str | None):
+            check_choice("selection", self.selection, ("roulette", "tournament", "rank"))
+        for name, part in self._own_operators().items():
+            check_part(name, part, OPERATORS[name])
+        if self.n_children is not None:
+            check_integer("n_children", self.n_children, 1)
+            if self.survival is None:
+                raise ValueError(
+                    "n_children needs a survival: without one, they fill the population"
+                )
         for name in ("crossover_rate", "mutation_rate", "resize_rate", "elite_fraction"):
             check_number(name, getattr(self, name), 0, 1)
         for name in ("max_error", "length_penalty"):
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name), 0)
+
+    def _own_operators(self) -> dict[str, Part]:
+        """The user's, by their settings."""
+        parts = {name: part for name in OPERATORS if (part := getattr(self, name)) is not None}
+        if isinstance(self.selection, str):
+            del parts["selection"]
+        return parts
 
 
 @dataclass(frozen=True, init=False)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from rbfga.data.rows import ArrayRows
 from rbfga.evolution import Genes, Individual, Population, PublishedProblem
 from rbfga.evolution.devices import Scorer, check_device, population_scorer
+from rbfga.evolution.parts import Part, given_rows, measured_by
 from rbfga.evolution.published import mixed_steps
 from rbfga.kernels import Array
 from rbfga.kernels.units import DIAGONAL
@@ -59,6 +60,9 @@ class NetworkProblem(PublishedProblem):
         Of the genes and the scoring. By default float32.
     device : {"cpu", "cuda"}, default="cpu"
         Where populations are scored.
+    error : callable, optional
+        `error(network, X, y, weights)` returns the number to minimise in place of the SSE. It gets
+        one `Network` and the rows of positive weight, in the user's units. `y` is (rows, outputs).
     """
 
     def __init__(
@@ -72,6 +76,7 @@ class NetworkProblem(PublishedProblem):
         standardize: bool = True,
         dtype: Any = None,
         device: str = "cpu",
+        error: Part | None = None,
     ) -> None:
         check_device(device)
         if not isinstance(X, NetworkObjective):
@@ -96,6 +101,7 @@ class NetworkProblem(PublishedProblem):
         self.n_genes, self.genes = len(relative), Genes(limits, relative, n_key=n)
         is_short = np.concatenate((np.zeros(n, bool), ~self._identity, [True], np.zeros(m, bool)))
         self._reach = np.where(is_short, _SHORT_STEP, _LONG_STEP).astype(np.float32)
+        self._take_error(error, ("network", "X", "y", "weights"), NetworkProblem)
 
     @property
     def rows(self) -> Array:
@@ -162,13 +168,26 @@ class NetworkProblem(PublishedProblem):
     @property
     def default_penalty(self) -> float:
         price = min(_UNIT_PRICE, _MOST_TOTAL_PRICE / self.bounds[1])
+        if self._has_own_error:
+            return abs(self._error_of_the_mean) * price
         return self.objective.loss_unit * self.n_outputs * price
+
+    @cached_property
+    def _error_of_the_mean(self) -> float:
+        """What the targets' sum of squares is to the SSE."""
+        silent = self.new_blocks(np.random.default_rng(0), self.bounds[0])
+        silent[:, -self.n_outputs :] = 0
+        return float(self._pilot_errors([silent])[0])
 
     @cached_property
     def _scorer(self) -> Scorer:
         return population_scorer(self.objective.data, self.device, self.norm)
 
     def errors(self, population: Population) -> Array:
+        if self._error is not None:
+            rows = given_rows(self.objective.data.rows)
+            networks = (self.decode(population.individual(i)) for i in range(len(population)))
+            return np.array([measured_by(self._error, one, *rows) for one in networks])
         summed = self._scorer(population.blocks, population.lengths)
         errors: Array = summed * (self.objective.loss_unit / self.objective.data.rows.n_rows)
         return errors
