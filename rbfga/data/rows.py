@@ -108,6 +108,11 @@ class ArrayRows(Rows):
         return Batch(x.take(indices, axis=0), y.take(indices, axis=0), weights.take(indices))
 
 
+def are_two_valued(x: Array) -> Array:
+    """Which columns hold no more than two values, as a category's does."""
+    return np.asarray(((x == x.min(axis=0)) | (x == x.max(axis=0))).all(axis=0))
+
+
 def draw_indices(cumulative: Array, rng: np.random.Generator, count: int) -> Array:
     """Random indices, in proportion to the weights whose running sum is given."""
     marks: Array = rng.random(count) * cumulative[-1]

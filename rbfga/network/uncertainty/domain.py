@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import scipy.linalg
 
-from rbfga.data.rows import Rows
+from rbfga.data.rows import Rows, are_two_valued
 from rbfga.data.scaling import ROUNDING
 from rbfga.kernels import Array
 
@@ -38,7 +38,7 @@ class Domain(NamedTuple):
         doubt = 1 + _FEW_ROWS / len(x)
         margins = doubt * np.maximum(_RANGE_MARGIN * spans, _TAIL_MARGIN * tails)
         core = np.quantile(x, [_CLIPPED_SHARE, 1 - _CLIPPED_SHARE], axis=0, method="nearest")
-        is_switch = ((x == ranges[0]) | (x == ranges[1])).all(axis=0)
+        is_switch = are_two_valued(x)
         core[1, is_switch] = core[0, is_switch]  # Nor does it see categories, which may be rare.
         x = x.clip(*core)
         centre, axes = x.mean(axis=0), np.empty((len(spans), 0))

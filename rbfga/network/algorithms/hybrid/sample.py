@@ -7,7 +7,7 @@ import numpy as np
 
 from rbfga._utils.pickling import state_without_caches
 from rbfga.data.folds import count_folds, deal
-from rbfga.data.rows import Batch
+from rbfga.data.rows import Batch, are_two_valued
 from rbfga.kernels import Array
 from rbfga.network.algebra import multiplied
 from rbfga.network.model import Network
@@ -21,9 +21,7 @@ def points_between(x: Array, count: int, rng: np.random.Generator) -> Array:
     """Rows, each shifted along the line between two others. Inputs of two values keep to those."""
     (base, one, other), low, high = x[rng.integers(len(x), size=(3, count))], x.min(0), x.max(0)
     points = (base + rng.uniform(0, _LONGEST_SHIFT, (count, 1)) * (one - other)).clip(low, high)
-    is_binary = ((x == low) | (x == high)).all(axis=0)
-    between: Array = np.where(is_binary, np.where(2 * points > low + high, high, low), points)
-    return between
+    return np.where(are_two_valued(x), np.where(2 * points > low + high, high, low), points)
 
 
 class Candidate(NamedTuple):

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rbfga.data.rows import Batch
+from rbfga.data.rows import Batch, are_two_valued
 from rbfga.kernels import Array, cholesky
 from rbfga.kernels.covariance import add_covariances, covariance_derivatives
 from rbfga.kernels.tiles import tile_rows
@@ -23,6 +23,9 @@ _NARROWNESS_PRICE = 1.0  # Times log(1 + precision).
 _MOST_FACTOR = 10.0  # By which one step may change a gene.
 # Were the nugget the only floor, rows with exact twins would reward a small variance without end.
 _LEAST_NOISE = 1e-12
+# Left to itself, the likelihood lets a wide group take over a trend, which then bends back beyond
+# the rows. Where an input has a long tail, new rows do fall there, so slopes keep this variance.
+_LONG_TAIL, _LEAST_SLOPE_VARIANCE = 3.5, 1.0  # The first is in standard deviations.
 
 
 class Block(NamedTuple):
@@ -35,6 +38,7 @@ class Block(NamedTuple):
     features: Array  # (rows, inputs + 1), of the linear term and the intercept.
     products: Array  # (rows, rows): the lower triangle of the features' covariances.
     signs: Array  # Random, one for each output.
+    least_linear: float
 
     @classmethod
     def of(cls, batch: Batch) -> Self:
@@ -43,11 +47,17 @@ class Block(NamedTuple):
         features, y = (np.pad(a, (padding, (0, 0))) for a in (linear_features(batch.x), batch.y))
         signs = np.random.default_rng(0).choice([-1.0, 1.0], y.shape[1])
         noises, products = np.pad(1 / batch.weights, padding), np.tril(features @ features.T)
-        return cls(batch.x.copy(), x, y.T.copy(), noises, features, products, signs)
+        least_linear = _LEAST_SLOPE_VARIANCE * batch.x.shape[1] * _has_long_tail(batch.x)
+        return cls(batch.x.copy(), x, y.T.copy(), noises, features, products, signs, least_linear)
 
     @property
     def n_targets(self) -> int:
         return len(self.rows) * len(self.y)
+
+
+def _has_long_tail(x: Array) -> bool:
+    graded = x[:, ~are_two_valued(x)]
+    return bool((np.abs(graded - graded.mean(axis=0)) > _LONG_TAIL * graded.std(axis=0)).any())
 
 
 def linear_features(x: Array) -> Array:
@@ -100,6 +110,8 @@ class Likelihood:
     """
 
     def __init__(self, structure: Structure, blocks: list[Block], is_round: bool) -> None:
+        self._least_linear = max(block.least_linear for block in blocks)
+        structure = structure._replace(linear=max(structure.linear, self._least_linear))
         self._unscaled, self._blocks, self._is_round = structure, blocks, is_round
         self._factors = [_factor(structure, block) for block in blocks]
         self._alphas, misfit, determinant = [], 0.0, 0.0
@@ -133,8 +145,9 @@ class Likelihood:
             own = _derivatives(self._unscaled, block, factor, alphas / self._scale**0.5, self._ties)
             gradient += own[0]
             curvature += own[1]
-        if gradient[-1] > 0 and self.structure.noise < 2 * _LEAST_NOISE:  # It can fall no further.
-            gradient[-1] = curvature[-1] = curvature[:, -1] = 0
+        for place, least in (-2, self._least_linear), (-1, _LEAST_NOISE):
+            if gradient[place] > 0 and self.structure[place] < 2 * least:  # It can fall no further.
+                gradient[place] = curvature[place] = curvature[:, place] = 0
         return gradient, curvature
 
     def moved(self, step: Array) -> "Likelihood":

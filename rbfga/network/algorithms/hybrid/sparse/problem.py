@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbfga.data.rows import Batch
+from rbfga.data.rows import Batch, are_two_valued
 from rbfga.evolution import GenerationContext, Individual, Settings
 from rbfga.evolution.clock import Clock
 from rbfga.kernels import Array
@@ -80,7 +80,7 @@ class SparseProblem(Species):
     @cached_property
     def _bumps(self) -> Bumps:
         x = self._rows.x
-        n_graded = np.any((x > x.min(axis=0)) & (x < x.max(axis=0)), axis=0).sum()
+        n_graded = np.sum(~are_two_valued(x))
         per_input = min(_USUAL_BUMPS, _MOST_BUMP_VALUES / len(x)) / max(n_graded, 1)
         finest = min(len(x) / _ROWS_PER_BUMP, per_input / 4)
         return Bumps.of(x, max(1, round(math.log2(finest))))
