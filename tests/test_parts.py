@@ -117,8 +117,8 @@ MODELS = {
 every_model = pytest.mark.parametrize("name", MODELS)
 
 
-def python(code, cwd, *paths):
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (ROOT, *paths)))}
+def python(code, cwd):
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=cwd, env=environment, capture_output=True, text=True
     )
@@ -149,6 +149,16 @@ def test_hybrids_and_three_step_learning_call_selection_and_survival():
         settings = {"method": method, "quantizer": quantizer, "population_size": 3}
         fit(quick(RBFRegressor, 3, n_generations=8, patience=None, **settings, **parts))
         assert set(calls) == {by_rank, plus}
+
+
+@pytest.mark.parametrize("kind", [RBFRegressor, RBFClassifier])
+def test_a_hybrid_withstands_parts_that_favour_the_worst(kind):
+    def worst(candidates, count, context):
+        return np.full(count, candidates.scores.argmax())
+
+    settings = {"population_size": 3, "n_generations": 9, "patience": None}
+    model = fit(quick(kind, 8, method="hybrid", selection=worst, survival=worst, **settings))
+    assert model.score(X, y if kind is RBFRegressor else labels) > 0.9
 
 
 def test_rank_selection_is_linear_and_fair_to_ties(rng):
@@ -281,6 +291,12 @@ def test_another_process_resumes_and_loads_without_the_code(tmp_path):
         "from tests.test_parts import *\n"
         "for number, model in enumerate(MODELS.values()):\n"
         "    fit(model, checkpoint=f'{number}.checkpoint').save(f'{number}.rbfga')",
+        tmp_path,
+    )
+    python(
+        "import glob, sys, rbfga\n"
+        "sys.modules['tests'] = None\n"
+        "assert len([rbfga.load(path).predict([[0, 1]]) for path in glob.glob('*.rbfga')]) > 1",
         tmp_path,
     )
     for number, model in enumerate(MODELS.values()):
@@ -468,7 +484,7 @@ def test_a_part_cannot_spoil_the_population_or_the_data(own):
 
 
 def test_a_max_error_below_nearly_every_error_warns():
-    with pytest.warns(UserWarning, match="max_error=0.001 is above 0 of .* uniformly") as caught:
+    with pytest.warns(UserWarning, match="^0 of .* max_error=0.001, so .* uniformly") as caught:
         fit(quick(max_error=1e-3, n_islands=2))
     assert len(caught) == 1
     with warnings.catch_warnings(action="error"):

@@ -9,10 +9,11 @@ import numpy as np
 
 from rbfga._utils.checks import check_integer
 from rbfga._utils.memory import check_memory
+from rbfga.kernels import Array
 
 from .algorithm import Algorithm, StepContext
 from .clock import Clock
-from .parts import chosen_by
+from .parts import Part, chosen_by
 from .population import Evaluated, Population
 from .problem import GenerationContext, Problem
 from .selection import Selector, check_max_error, elite, elite_size, selector
@@ -119,21 +120,18 @@ class GeneticAlgorithm(Algorithm[Generation]):
         def breed(count: int) -> Evaluated:
             return self.problem.breed(state.population, select, count, own)
 
-        if self.settings.survival is None:
-            n_elite = elite_size(size, self.settings.elite_fraction)
-            best = elite(state.scores, n_elite, self.problem.distinct_elite)
-            following = self._fill(size, state.take(best), breed, own)
-            return _generation(following, context.index, len(following.population) - len(best))
+        if self.settings.survival is not None:
+            check_integer("n_children", self._n_children, context.n_islands)
+            n_parents = len(state.population)
+            n_children = _shares(self._n_children, context.n_islands)[context.island]
+            candidates = self._fill(n_parents + n_children, state, breed, own)._ranked()
+            survivors = _survivors(self.settings.survival, candidates, size, own)
+            return _generation(survivors, context.index, len(candidates.population) - n_parents)
 
-        check_integer("n_children", self._n_children, context.n_islands)
-        n_parents = len(state.population)
-        n_children = _shares(self._n_children, context.n_islands)[context.island]
-        candidates = self._fill(n_parents + n_children, state, breed, own)._ranked()
-        n_candidates = len(candidates.population)  # Fewer, if time ran out.
-        kept = chosen_by(
-            "survival", self.settings.survival, candidates, min(size, n_candidates), own
-        )
-        return _generation(candidates.take(kept), context.index, n_candidates - n_parents)
+        n_elite = elite_size(size, self.settings.elite_fraction)
+        best = elite(state.scores, n_elite, self.problem.distinct_elite)
+        following = self._fill(size, state.take(best), breed, own)
+        return _generation(following, context.index, len(following.population) - len(best))
 
     def report(self, state: Generation) -> Evaluated:
         return state
@@ -175,9 +173,14 @@ class GeneticAlgorithm(Algorithm[Generation]):
     def _selector(self, state: Generation, context: GenerationContext) -> Selector:
         if isinstance(part := self.settings.selection, str):
             return selector(state.scores, self.settings)
-        return lambda rng, count: chosen_by(
-            "selection", part, state, count, replace(context, rng=rng)
-        )
+        # The others may be children that a hybrid gave up half made.
+        alive = np.flatnonzero(np.isfinite(state.scores))
+        candidates = state if len(alive) == len(state.scores) else state.take(alive)
+
+        def select(rng: np.random.Generator, count: int) -> Array:
+            return alive[chosen_by("selection", part, candidates, count, replace(context, rng=rng))]
+
+        return select
 
     def _for_operators(self, context: StepContext) -> GenerationContext:
         return GenerationContext(
@@ -241,6 +244,16 @@ def evolve(
             generation = algorithm.step(generation, next(contexts))
 
     return generations()
+
+
+def _survivors(
+    survival: Part, candidates: Evaluated, size: int, context: GenerationContext
+) -> Evaluated:
+    count = min(size, len(candidates.population))  # There are fewer if time ran out.
+    kept = chosen_by("survival", survival, candidates, count, context)
+    if candidates.scores[kept].min() == np.inf:  # None of them could breed.
+        kept[0] = candidates.scores.argmin()
+    return candidates.take(kept)
 
 
 def _shares(total: int, n_islands: int) -> list[int]:

@@ -290,9 +290,7 @@ class PublishedProblem(Problem):
     def _cross_by(
         self, part: Part, parents: Population, couples: Array, context: GenerationContext
     ) -> Population:
-        if (
-            not context.settings.canonical
-        ):  # Each couple has a second child, with the roles swapped.
+        if not context.settings.canonical:  # A second child has the parents' roles swapped.
             couples = np.column_stack((couples, couples[:, ::-1])).reshape(-1, 2)
         children = parents.take(couples[:, 0])
         crossed = np.flatnonzero(context.rng.random(len(couples)) < context.settings.crossover_rate)

@@ -40,9 +40,9 @@ def check_max_error(scores: Array, settings: Settings) -> None:
     if (n_fit := np.count_nonzero(alive < settings.max_error)) < _LEAST_FIT_SHARE * len(alive):
         effect = "only those can breed" if n_fit else "the roulette draws uniformly"
         warnings.warn(
-            f"max_error={settings.max_error:g} is above {n_fit} of the first generation's "
-            f"{len(alive)} scores, which run from {alive.min():.4g} to {alive.max():.4g}, so "
-            f"{effect}: raise it, or leave it out",
+            f"{n_fit} of the first generation's {len(alive)} scores, which run from "
+            f"{alive.min():.4g} to {alive.max():.4g}, are below max_error={settings.max_error:g}, "
+            f"so {effect}: raise it, or leave it out",
             stacklevel=1,
         )
 
