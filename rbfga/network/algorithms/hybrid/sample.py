@@ -21,7 +21,9 @@ def points_between(x: Array, count: int, rng: np.random.Generator) -> Array:
     """Rows, each shifted along the line between two others. Inputs of two values keep to those."""
     (base, one, other), low, high = x[rng.integers(len(x), size=(3, count))], x.min(0), x.max(0)
     points = (base + rng.uniform(0, _LONGEST_SHIFT, (count, 1)) * (one - other)).clip(low, high)
-    return np.where(are_two_valued(x), np.where(2 * points > low + high, high, low), points)
+    nearer_ends = np.where(2 * points > low + high, high, low)
+    between: Array = np.where(are_two_valued(x), nearer_ends, points)
+    return between
 
 
 class Candidate(NamedTuple):
