@@ -17,6 +17,7 @@ from rbfga.experiments import Spec, run_experiment
 from rbfga.experiments.spec import READY_SPECS
 from tests.samples import answers, quick, same_run, wave
 from tests.test_runs import posix
+from tests.test_user_code import edit, write_study
 
 SPEC = """
 seeds = 6
@@ -70,6 +71,15 @@ def test_an_experiment_from_the_command(run, spec, tmp_path):
     summary = json.loads(out)[1]
     assert summary["low"] <= summary["median"] == pytest.approx(np.median(long))
     assert wilcoxon(long, short).pvalue <= summary["p"] < 0.1
+    assert "against the baseline n_generations=0" in (folder / "summary.md").read_text("utf-8")
+    assert (folder / "summary.tex").exists()
+
+    pictures = "--plot", tmp_path / "p.pdf", "--plot", tmp_path / "p.svg"
+    status, out, _ = run(
+        "experiment", spec, "-o", folder, "--baseline", "n_generations=30", *pictures
+    )
+    assert (status, len(list(tmp_path.glob("p.*")))) == (0, 3)
+    assert "against the baseline n_generations=30" in out
 
 
 def test_finished_runs_are_skipped_and_failures_survived(spec, tmp_path):
@@ -115,6 +125,16 @@ def test_an_experiment_is_the_same_on_a_cluster(client, spec, tmp_path):
         pd.testing.assert_frame_equal(
             *(getattr(one, table).drop(columns="seconds") for one in (here, there))
         )
+
+
+def test_a_cluster_gets_the_users_code_as_it_is_now(client, tmp_path):
+    spec, errors = write_study(tmp_path), []
+    for scale in (0.1, 0.2):
+        edit(tmp_path / "tools" / "steps.py", "SCALE = 0.1", f"SCALE = {scale}")
+        there = run_experiment(spec, tmp_path / "there", client=client).results["error"]
+        assert there.equals(run_experiment(spec, tmp_path / "here", n_jobs=1).results["error"])
+        errors.append(there.tolist())
+    assert errors[0] != errors[1]
 
 
 @pytest.mark.parametrize("kind", [RBFRegressor, VectorQuantizer])

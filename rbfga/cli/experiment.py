@@ -27,7 +27,21 @@ from .output import check_outputs, note, report
     "--jobs", "n_jobs", type=click.IntRange(1), help="Runs at a time.  [default: all cores]"
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-@click.option("--plot", type=options.OUTPUT, help="[default: convergence.png in the folder]")
+@click.option("--baseline", metavar="SETTING", help="Compare with this, not with the spec's.")
+@click.option(
+    "--plot",
+    "plots",
+    type=options.OUTPUT,
+    multiple=True,
+    help="A .png, .pdf or .svg; may be repeated.  [default: convergence.png in the folder]",
+)
+@click.option(
+    "--against",
+    type=click.Choice(["seconds", "evaluations"]),
+    default="seconds",
+    show_default=True,
+    help="The figure's horizontal axis.",
+)
 @click.option("--quiet", "-q", is_flag=True, help="Show no progress bar.")
 @options.as_json
 def experiment(
@@ -36,7 +50,9 @@ def experiment(
     seed: int,
     n_jobs: int | None,
     scheduler: str | None,
-    plot: Path | None,
+    baseline: str | None,
+    plots: tuple[Path, ...],
+    against: str,
     quiet: bool,
     as_json: bool,
 ) -> int:
@@ -50,22 +66,27 @@ def experiment(
     from rbfga.plots import save
 
     plan = Spec.read(spec).with_seeds_from(seed)
-    check_outputs(plan.files, [], plot)
+    if baseline is not None:
+        plan = plan.with_baseline(baseline)
+    check_outputs(plan.files, [], *plots)
     folder = output or Path(f"{Path(spec).stem}-results")
     outcome = run_experiment(plan, folder, client=scheduler, n_jobs=n_jobs, verbose=not quiet)
     failed = outcome.results[outcome.results["failure"].notna()]
-    for run in failed.itertuples():
-        note(f"{run.data}, {run.setting}, seed {run.seed} failed: {run.failure}")
+    for (data, setting, failure), seeds in failed.groupby(
+        ["data", "setting", "failure"], sort=False
+    )["seed"]:
+        which = f"seed{'s' if len(seeds) > 1 else ''} {', '.join(map(str, seeds))}"
+        note(f"{data}, {setting}, {which} failed: {failure}")
     try:
-        save(outcome.plot(), plot or folder / "convergence.png")
+        figure = outcome.plot(against)
+        for path in plots or [folder / "convergence.png"]:
+            save(figure, path)
     except ImportError as error:
         note(f"drew no picture: {error}")
-    summary = outcome.summary()
     lines = [
-        summary.to_string(index=False, float_format="{:.4g}".format, na_rep="")
-        if len(summary)
-        else "Every run failed.",
+        "Every run failed." if len(failed) == len(outcome.results) else str(outcome),
         f"The results are in {folder}",
     ]
-    report(lines, json.loads(summary.to_json(orient="records", double_precision=15)), as_json)
+    rows = json.loads(outcome.summary().to_json(orient="records", double_precision=15))
+    report(lines, rows, as_json)
     return int(len(failed) > 0)

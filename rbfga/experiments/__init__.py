@@ -3,5 +3,6 @@
 from .outcome import Outcome
 from .runner import run_experiment
 from .spec import Spec
+from .summary import Friedman
 
-__all__ = ["Outcome", "Spec", "run_experiment"]
+__all__ = ["Friedman", "Outcome", "Spec", "run_experiment"]

@@ -1,115 +1,144 @@
 """An experiment's tables, and what they show."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
-from scipy import stats
 
+from rbfga._utils.checks import check_choice
 from rbfga.evolution.history import Record
-from rbfga.plots.figures import literal, new_figure
+from rbfga.plots.comparison import comparison
+
+from . import markup
+from .design import Design
+from .panels import arrange
+from .report import Report, make_report
+from .summary import Friedman, rank, summarize
 
 _RUN = ["data", "setting", "seed"]
-_RESULTS = ["metric", "error", "size", "generations", "evaluations", "seconds", "failure"]
+_RESULTS = "metric", "error", "size", "generations", "evaluations", "seconds", "failure", "warning"
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What `run_experiment` gives.
+    """What `run_experiment` gives. Printing it shows the comparison.
 
     Attributes
     ----------
     results : pandas.DataFrame
         A row for each run.
     histories : pandas.DataFrame
-        A row for each generation of each run.
+        A row for each generation of each run. `seconds` counts from the start of the fit. In some
+        generations, `error` holds the error that the run would have had if it had ended there.
     """
 
     results: pd.DataFrame
     histories: pd.DataFrame
+    _design: Design = field(default_factory=Design, repr=False)
 
     @classmethod
-    def _of(cls, runs: dict[tuple[str, str, int], dict[str, Any]]) -> Self:
+    def _of(cls, runs: dict[tuple[str, str, int], dict[str, Any]], design: Design) -> Self:
         rows, histories = [], []
         for run, row in runs.items():
             names = dict(zip(_RUN, run, strict=True))
             rows.append({**names, **dict.fromkeys(_RESULTS), **row})
             if "history" in row:
                 histories.append(pd.DataFrame({**names, **rows[-1].pop("history")}))
-        empty = pd.DataFrame(columns=[*_RUN, *Record._fields])
-        return cls(pd.DataFrame(rows), pd.concat(histories or [empty], ignore_index=True))
+        empty = pd.DataFrame(columns=[*_RUN, *Record._fields, "error"])
+        return cls(pd.DataFrame(rows), pd.concat(histories or [empty], ignore_index=True), design)
+
+    def with_baseline(self, baseline: str) -> Self:
+        """Compare the same runs with another setting.
+
+        Parameters
+        ----------
+        baseline : str
+            A setting's name, as for the spec's key `baseline`.
+
+        Returns
+        -------
+        Outcome
+        """
+        return replace(self, _design=self._design.with_baseline(baseline))
 
     def summary(self) -> pd.DataFrame:
-        """Median errors with 95 % bootstrap intervals, and a test against the first setting.
+        """Describe each setting's runs, and test them against the baseline's of equal seeds.
 
-        `p` is from Wilcoxon's signed-rank test on runs of equal seed, adjusted for the false
-        discovery rate over the table.
+        Errors that differ by under a millionth count as equal.
 
         Returns
         -------
         pandas.DataFrame
-            A row for each data set and setting.
-        """
-        rows = []
-        for data, runs in self.results[self.results["failure"].isna()].groupby("data", sort=False):
-            errors = runs.pivot(index="seed", columns="setting", values="error")
-            first = errors[runs["setting"].iloc[0]]
-            for setting, own in runs.groupby("setting", sort=False):
-                low, high = _interval(own["error"].to_numpy(float))
-                medians = own[["error", "size", "seconds"]].median()
-                rows.append(
-                    {
-                        "data": data,
-                        "setting": setting,
-                        "runs": len(own),
-                        "metric": own["metric"].iloc[0],
-                    }
-                    | {"median": medians["error"], "low": low, "high": high}
-                    | {"p": np.nan if setting == first.name else _p_value(errors[setting] - first)}
-                    | {"size": medians["size"], "seconds": medians["seconds"]}
-                )
-        table = pd.DataFrame(rows)
-        if rows and (tested := table["p"].notna()).any():
-            table.loc[tested, "p"] = stats.false_discovery_control(table.loc[tested, "p"])
-        return table
+            A row for each data set and setting that has a finished run, with these columns:
 
-    def plot(self) -> Any:
-        """For each data set, the best error against evaluations: its median and quartiles.
+            - `runs` and `failed`: how many runs finished, and how many did not.
+            - `median`, `low` and `high`: of the `metric`, with a 95 % bootstrap interval.
+            - `size`, `evaluations` and `seconds`: their medians.
+            - `wins`, `ties` and `losses`: against the `baseline`. A win is a lower error.
+            - `a12`: Vargha and Delaney's effect size. Above 0.5, the setting is the better.
+            - `p_raw`: from Wilcoxon's two-sided signed-rank test. Over the whole table, `p_holm`
+              is adjusted by Holm's method, and `p` for the false discovery rate.
+            - With a `target_error`: `success_rate`, `expected_evaluations` and `expected_seconds`.
+        """
+        return summarize(self.results, self.histories, self._design)
+
+    def friedman(self) -> Friedman:
+        """Rank the settings over the data sets, and test whether they differ.
+
+        A setting that has no result on some data set is left out.
+
+        Returns
+        -------
+        Friedman
+        """
+        if (ranks := rank(self.results, self._design)) is None:
+            raise ValueError("ranks need results of two or more settings on two or more data sets")
+        return ranks
+
+    def to_markdown(self) -> str:
+        """Write the comparison as Markdown: a table for each data set, the ranks, and notes.
+
+        Returns
+        -------
+        str
+        """
+        return markup.as_markdown(self._report())
+
+    def to_latex(self) -> str:
+        """Write the comparison as LaTeX, for a document that loads booktabs and graphicx.
+
+        Returns
+        -------
+        str
+        """
+        return markup.as_latex(self._report())
+
+    def __str__(self) -> str:
+        return markup.as_text(self._report())
+
+    def _report(self) -> Report:
+        return make_report(self.results, self.summary(), rank(self.results, self._design))
+
+    def plot(self, against: str = "seconds", panels: Sequence[str] | None = None) -> Any:
+        """Draw the summary's error as the runs went on: its median and quartiles over the seeds.
+
+        Parameters
+        ----------
+        against : {"seconds", "evaluations"}, default="seconds"
+            The horizontal axis. Evaluations compare only settings of one method, and leave out
+            the estimators that count none.
+        panels : list of str, optional
+            The keys of the grid whose values each get a panel; the others get curves. By default
+            all of them, or all but the first if the spec names no settings to compare.
 
         Returns
         -------
         matplotlib.figure.Figure
+            `rbfga.plots.save` writes it as PDF, SVG or PNG.
         """
-        groups = list(self.histories.groupby("data", sort=False))
-        figure, axes = new_figure(max(1, len(groups)))
-        for ax, (data, histories) in zip(axes, groups, strict=False):
-            for setting, runs in histories.groupby("setting", sort=False):
-                # A run that has stopped keeps its last error.
-                errors = (
-                    runs.pivot_table("best_error", "evaluations", "seed", "last").ffill().dropna()
-                )
-                low, median, high = np.quantile(errors, [0.25, 0.5, 0.75], axis=1)
-                marker = "o" if len(errors) == 1 else None
-                (line,) = ax.plot(errors.index, median, marker=marker, label=literal(setting))
-                ax.fill_between(
-                    errors.index, low, high, color=line.get_color(), alpha=0.2, linewidth=0
-                )
-            ax.set(title=literal(data), xlabel="evaluations", ylabel="best error", xscale="log")
-            ax.set_yscale("log" if (histories["best_error"] > 0).all() else "linear")
-            ax.legend()
-        return figure
-
-
-def _interval(errors: Any) -> tuple[float, float]:
-    if len(errors) < 2:
-        return np.nan, np.nan
-    result = stats.bootstrap(
-        (errors,), np.median, method="percentile", rng=np.random.default_rng(0)
-    )
-    return tuple(result.confidence_interval)
-
-
-def _p_value(differences: pd.Series) -> float:
-    differences = differences.dropna().astype(float)
-    return float(stats.wilcoxon(differences).pvalue) if differences.any() else 1.0
+        check_choice("against", against, ("seconds", "evaluations"))
+        keys = [panels] if isinstance(panels, str) else panels
+        return comparison(
+            arrange(self.results, self.histories, self._design, against, keys), against
+        )

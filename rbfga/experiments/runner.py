@@ -1,17 +1,16 @@
 """Running the trials that are not done yet, and keeping each as soon as it is."""
 
 import contextlib
-import hashlib
 import itertools
 import json
-from collections.abc import Generator
+import warnings
+from collections.abc import Callable, Generator
 from concurrent.futures import BrokenExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import joblib
-import pandas as pd
 from tqdm.auto import tqdm
 
 from rbfga._utils.checks import check_n_jobs
@@ -21,12 +20,22 @@ from rbfga.evolution.dask import broadcast, connect
 from rbfga.io.dataset import Dataset
 from rbfga.io.tables import write_csv
 
+from . import fingerprints, parts
+from .isolation import isolated
 from .outcome import Outcome
 from .processes import run_in_processes
 from .spec import Spec
 from .trial import Trial
+from .user_code import UserCode
 
-_TABLES = ("results", "histories")
+_WRITERS: dict[str, Callable[[Outcome], str]] = {
+    "results.csv": lambda outcome: write_csv(outcome.results),
+    "histories.csv": lambda outcome: write_csv(outcome.histories),
+    "summary.md": Outcome.to_markdown,
+    "summary.tex": Outcome.to_latex,
+}
+Run = tuple[str, str, int]
+"""The names of the data and of the setting, and the seed."""
 Jobs = dict[Path, tuple[str, Trial]]
 """The name of the data and the trial, by the file that keeps the result."""
 Rows = Generator[tuple[Path, dict[str, Any]], None, None]
@@ -43,9 +52,10 @@ def run_experiment(
 ) -> Outcome:
     """Run every setting on every data set with every seed, and keep the results in a folder.
 
-    Each run is stored as soon as it ends, and runs that the folder already holds are skipped. A
-    run that fails, or whose process is killed, is recorded in the column `failure` while the
-    others go on. It is tried again at the next call.
+    Each run is stored as soon as it ends. A run that the folder already holds is skipped, unless
+    the code of rbfga or of your own parts has changed since. A run that fails, or whose process is
+    killed, is recorded in the column `failure` while the others go on. It is tried again at the
+    next call.
 
     Parameters
     ----------
@@ -53,8 +63,8 @@ def run_experiment(
         The experiment: a `Spec`, the path of a TOML file, the name of a ready spec, or a dict with
         such a file's keys.
     folder : path
-        Where to write `results.csv`, `histories.csv` and, in `runs/`, a file for each run. It is
-        made if it does not exist.
+        Where to write `results.csv`, `histories.csv`, `summary.md`, `summary.tex` and, in `runs/`,
+        a file for each run. It is made if it does not exist.
     client : distributed.Client or str, optional
         A Dask client or a scheduler's address. By default, the runs use the local cores.
     n_jobs : int, optional
@@ -62,7 +72,8 @@ def run_experiment(
         for each core, -2 one fewer, and so on. With 1, they run in this process. It has no effect
         on a cluster.
     verbose : bool, default=False
-        Whether to show a progress bar, if standard error is a terminal.
+        Whether to show a progress bar, if standard error is a terminal, and to warn if stored runs
+        are from other code.
 
     Returns
     -------
@@ -72,7 +83,7 @@ def run_experiment(
     Raises
     ------
     ValueError
-        If the spec or `n_jobs` is invalid, or `folder` is not writable or holds other tables of
+        If the spec or `n_jobs` is invalid, or `folder` is not writable or holds other files of
         those names.
 
     Examples
@@ -86,27 +97,10 @@ def run_experiment(
     """
     check_n_jobs(n_jobs)
     plan = _as_spec(spec)
-    tables = {name: Path(folder, f"{name}.csv") for name in _TABLES}
-    for path in tables.values():
-        if path.exists() and not Path(folder, "runs").is_dir():
-            raise ValueError(f"{path} exists, and is not from an experiment: choose another folder")
-        if any(path.resolve() == source.resolve() for source in plan.files):
-            raise ValueError(f"cannot write {path}: the experiment reads it")
-    Path(folder, "runs").mkdir(parents=True, exist_ok=True)
-    check_writable(tables["results"])
-
-    digests = {name: _digest(source) for name, source in plan.data.items()}
-    files, jobs = {}, {}
-    for data, (setting, params), seed in itertools.product(
-        plan.data, plan.settings.items(), plan.seeds
-    ):
-        trial = Trial(params, seed, plan.holdout)
-        key = hashlib.sha256(
-            json.dumps([digests[data], trial], sort_keys=True, default=str).encode()
-        )
-        files[data, setting, seed] = path = Path(folder, "runs", f"{key.hexdigest()[:24]}.json")
-        if not path.exists():
-            jobs[path] = data, trial
+    _prepare_folder(Path(folder), plan)
+    files, jobs = _list_runs(plan, Path(folder, "runs"))
+    if verbose:
+        _warn_of_other_code(Path(folder, "runs"), jobs)
 
     failures = {}
     finished = _locally(plan, jobs, n_jobs) if client is None else _on_cluster(plan, jobs, client)
@@ -119,12 +113,14 @@ def run_experiment(
                 with atomic_write(path) as file:
                     file.write(json.dumps(row).encode())
 
-    outcome = Outcome._of(
-        {run: failures.get(path) or json.loads(path.read_bytes()) for run, path in files.items()}
-    )
-    for name, path in tables.items():
-        with atomic_write(path) as file:
-            file.write(write_csv(getattr(outcome, name)).encode())
+    rows = {run: failures.get(path) or json.loads(path.read_bytes()) for run, path in files.items()}
+    outcome = Outcome._of(rows, plan._design)
+    for name, write in _WRITERS.items():
+        with atomic_write(Path(folder, name)) as file:
+            file.write(write(outcome).encode())
+    for setting, runs in outcome.results.dropna(subset="warning").groupby("setting", sort=False):
+        first = runs["warning"].iloc[0]
+        warnings.warn(f"{len(runs)} runs of {setting} warned: {first}", stacklevel=2)
     return outcome
 
 
@@ -134,12 +130,44 @@ def _as_spec(spec: Spec | PathLike | dict[str, Any]) -> Spec:
     return Spec.of(spec) if isinstance(spec, dict) else Spec.read(spec)
 
 
-def _digest(source: Dataset) -> str:
-    digest = hashlib.sha256(repr((source.task, source.X.names, source.ignore)).encode())
-    for cells in (source.X.frame, source.y):
-        if cells is not None:
-            digest.update(pd.util.hash_pandas_object(cells, index=False).to_numpy().data)
-    return digest.hexdigest()
+def _prepare_folder(folder: Path, plan: Spec) -> None:
+    for path in (folder / name for name in _WRITERS):
+        if path.exists() and not (folder / "runs").is_dir():
+            raise ValueError(f"{path} exists, and is not from an experiment: choose another folder")
+        if any(path.resolve() == source.resolve() for source in plan.files):
+            raise ValueError(f"cannot write {path}: the experiment reads it")
+    (folder / "runs").mkdir(parents=True, exist_ok=True)
+    check_writable(folder / "results.csv")
+
+
+def _list_runs(plan: Spec, folder: Path) -> tuple[dict[Run, Path], Jobs]:
+    """Each run's file, named after what is run and by which code, and the jobs still to do."""
+    code = UserCode.read(parts.modules_of(plan.settings.values()), plan.folder)
+    libraries = fingerprints.LIBRARY, fingerprints.VERSIONS
+    ordered = {name: dict(sorted(params.items())) for name, params in plan.settings.items()}
+    with isolated(code):
+        codes = {
+            name: fingerprints.fingerprint([libraries, parts.imported(params)])
+            for name, params in ordered.items()
+        }
+    settings = {name: fingerprints.fingerprint(params) for name, params in ordered.items()}
+    data_sets = {name: fingerprints.of_data(data) for name, data in plan.data.items()}
+
+    files, jobs = {}, []
+    for data, setting, seed in itertools.product(plan.data, plan.settings, plan.seeds):
+        run = fingerprints.fingerprint([data_sets[data], settings[setting], seed, plan.holdout])
+        files[data, setting, seed] = path = folder / f"{run}-{codes[setting]}.json"
+        if not path.exists():
+            trial = Trial(plan.settings[setting], seed, plan.holdout, code, fingerprints.LIBRARY)
+            jobs.append((path, (data, trial)))
+    # Seed by seed, so that a change in the machine's load slows all settings alike.
+    return files, dict(sorted(jobs, key=lambda job: job[1][1].seed))
+
+
+def _warn_of_other_code(folder: Path, jobs: Jobs) -> None:
+    stored = {path.stem.partition("-")[0] for path in folder.glob("*.json")}
+    if count := sum(path.stem.partition("-")[0] in stored for path in jobs):
+        warnings.warn(f"{count} stored runs are from other code, and are run again", stacklevel=3)
 
 
 def _locally(plan: Spec, jobs: Jobs, n_jobs: int | None) -> Rows:

@@ -1,7 +1,6 @@
 """The data of an experiment: generated, bundled with scikit-learn, or read from a file."""
 
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -37,25 +36,36 @@ def blobs(rng: np.random.Generator, rows: int, noise: float) -> tuple[Array, Arr
     return centres[labels] + (0.1 + noise) * rng.standard_normal((rows, 2)), labels
 
 
-def _bundled(loader: Any) -> Callable[..., tuple[Array, Array]]:
-    return lambda *_: loader(return_X_y=True)
+def three_bumps(rng: np.random.Generator, rows: int, noise: float) -> tuple[Array, Array]:
+    """Three Gaussian units on [−3, 3]², of which a search easily misses the weakest."""
+    X, centres = rng.uniform(-3, 3, (rows, 2)), np.array([[-1.5, -1], [1.5, -1], [0, 1.5]])
+    activations = np.exp(-np.square(X[:, None] - centres).sum(axis=2))
+    return X, activations @ [1.5, -2.5, 1] + noise * rng.standard_normal(rows)
 
 
-# Each with its task.
-BUILT_IN: dict[str, tuple[Callable[..., tuple[Array, Array]], str]] = {
+# Each with its usual task.
+_GENERATED = {
     "sin_cos": (sin_cos, "regression"),
+    "three_bumps": (three_bumps, "regression"),
     "two_spirals": (two_spirals, "classification"),
     "blobs": (blobs, "quantization"),
-    "iris": (_bundled(datasets.load_iris), "classification"),
-    "wine": (_bundled(datasets.load_wine), "classification"),
-    "digits": (_bundled(datasets.load_digits), "classification"),
-    "diabetes": (_bundled(datasets.load_diabetes), "regression"),
 }
+BUNDLED = {
+    "iris": (datasets.load_iris, "classification"),
+    "wine": (datasets.load_wine, "classification"),
+    "digits": (datasets.load_digits, "classification"),
+    "diabetes": (datasets.load_diabetes, "regression"),
+}
+BUILT_IN = [*_GENERATED, *BUNDLED]
 
 
 def built_in(source: str, task: str | None = None, rows: int = 400, noise: float = 0.0) -> Dataset:
-    make, usual_task = BUILT_IN[source]
-    X, y = make(np.random.default_rng(0), rows, noise)
+    if source in BUNDLED:
+        load, usual_task = BUNDLED[source]
+        X, y = load(return_X_y=True)
+    else:
+        generate, usual_task = _GENERATED[source]
+        X, y = generate(np.random.default_rng(0), rows, noise)
     frame, task = pd.DataFrame(X).add_prefix("x"), task or usual_task
     if task == "quantization":
         return Dataset.of(Table.of(frame), [], task)
@@ -83,3 +93,15 @@ def from_file(
     for note in notes:
         warnings.warn(f"{path}: {note.message}", stacklevel=1)
     return dataset
+
+
+def rounding_floor(data: Dataset) -> float:
+    """The error that float32 alone would leave in a perfect model."""
+    spacing = float(np.finfo(np.float32).eps)
+    if data.task == "regression":
+        return spacing * float(np.asarray(data.y).std(axis=0).mean())
+    if data.task == "quantization":
+        # The least variance, since the columns may be standardised or one of them may be huge.
+        variances = data.X.frame.select_dtypes("number").var()
+        return spacing**2 * float(min([1, *variances[variances > 0]]))
+    return 0.0

@@ -1,10 +1,7 @@
 """An experiment's description. `docs/experiments.md` has the format."""
 
-import difflib
-import itertools
 import tomllib
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,10 +11,15 @@ from rbfga.io.dataset import TASKS, Dataset
 from rbfga.io.tables import blaming
 
 from . import sources
+from .design import Design
+from .isolation import isolated
+from .keys import check_known, no_effect
+from .parts import modules_of
+from .settings import Setting, expand
+from .user_code import UserCode
 
 READY_SPECS = Path(__file__).parent / "specs"
-# The runner sets these.
-_RESERVED = {"random_state", "n_jobs", "verbose", "warm_start"}
+_KEYS = "seeds", "holdout", "baseline", "data", "defaults", "settings", "grid"
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Spec:
         The share of the rows that a network is tested on.
     files : list of Path
         Those that it was read from.
+    folder : Path
+        Where the modules of its import paths are looked for first.
     """
 
     data: dict[str, Dataset]
@@ -43,10 +47,12 @@ class Spec:
     seeds: list[int]
     holdout: float
     files: list[Path]
+    folder: Path = Path()
+    _design: Design = field(default_factory=Design, repr=False)
 
     @classmethod
     def read(cls, spec: PathLike) -> Self:
-        """Read a spec and its data.
+        """Read a spec and its data, and import the code that it names.
 
         Parameters
         ----------
@@ -74,29 +80,47 @@ class Spec:
         spec : dict
             What a TOML file would hold.
         folder : path, default="."
-            Where to look for the data files.
+            Where to look for the data files, and for the modules of import paths.
 
         Returns
         -------
         Spec
         """
-        _check_keys("the spec", spec, ("seeds", "holdout", "data", "defaults", "settings", "grid"))
-        holdout = spec.get("holdout", 0.25)
+        check_known("the spec", spec, _KEYS)
+        holdout, seeds = spec.get("holdout", 0.25), _seeds(spec.get("seeds", 10))
         check_number("holdout", holdout, 0.01, 0.9)
         described = _tables("data", spec.get("data", {}))
         if not described:
             raise ValueError("the spec needs at least one [data.NAME] table")
         data = {name: _source(name, about, Path(folder)) for name, about in described.items()}
-        settings = _settings(spec)
-        for source, (name, params) in itertools.product(data.values(), settings.items()):
-            _check_keys(
-                f"the setting {name!r}",
-                params,
-                source.estimator().get_params().keys() - _RESERVED,
-            )
-            check_choice("method", params.get("method", "hybrid"), source.estimator()._METHODS)
+        if "holdout" in spec and all(one.task == "quantization" for one in data.values()):
+            raise no_effect("the spec", "holdout", "a codebook is judged on all its rows")
+
+        settings = {str(one.label): one for one in _settings(spec, data, Path(folder))}
+        design = Design(
+            {name: setting.label for name, setting in settings.items()},
+            {name: one["target_error"] for name, one in described.items() if "target_error" in one},
+            {name: sources.rounding_floor(one) for name, one in data.items()},
+        )
+        if "baseline" in spec:
+            design = design.with_baseline(str(spec["baseline"]))
+        params = {name: setting.params for name, setting in settings.items()}
         files = [Path(folder, about["path"]) for about in described.values() if "path" in about]
-        return cls(data, settings, _seeds(spec.get("seeds", 10)), holdout, files)
+        return cls(data, params, seeds, holdout, files, Path(folder).resolve(), design)
+
+    def with_baseline(self, baseline: str) -> Self:
+        """Choose what the settings are compared with.
+
+        Parameters
+        ----------
+        baseline : str
+            A setting's name, as for the key `baseline`.
+
+        Returns
+        -------
+        Spec
+        """
+        return replace(self, _design=self._design.with_baseline(baseline))
 
     def with_seeds_from(self, offset: int) -> Self:
         """Shift the seeds, to repeat the experiment independently.
@@ -111,18 +135,6 @@ class Spec:
         Spec
         """
         return replace(self, seeds=[seed + offset for seed in self.seeds])
-
-
-def _check_keys(place: str, table: dict[str, Any], known: Collection[str]) -> None:
-    for key in table:
-        if key not in known:
-            guesses = difflib.get_close_matches(key, known, n=1)
-            hint = (
-                f"did you mean {guesses[0]!r}?"
-                if guesses
-                else f"it takes {', '.join(sorted(known))}"
-            )
-            raise ValueError(f"{place} has an unknown key {key!r}; {hint}")
 
 
 def _tables(name: str, value: Any) -> dict[str, dict[str, Any]]:
@@ -140,38 +152,38 @@ def _seeds(seeds: Any) -> list[int]:
     return list(dict.fromkeys(seeds))
 
 
-def _source(name: str, about: dict[str, Any], folder: Path) -> Dataset:
+def _source(name: str, table: dict[str, Any], folder: Path) -> Dataset:
+    place = f"[data.{name}]"
     own_keys = (
-        ("path", "target", "ignore") if "path" in about else ("source", "rows", "noise", "path")
+        ("path", "target", "ignore") if "path" in table else ("source", "rows", "noise", "path")
     )
-    _check_keys(f"[data.{name}]", about, ("task", *own_keys))
+    check_known(place, table, ("task", "target_error", *own_keys))
+    about = dict(table)
+    check_number("target_error", about.pop("target_error", 0), 0)
     check_choice("task", about.get("task", "regression"), TASKS)
     if "path" in about:
+        if "target" in about and about.get("task") == "quantization":
+            raise no_effect(place, "target", "a codebook has none; list the column in 'ignore'")
         return sources.from_file(**{**about, "path": folder / str(about["path"])})
     about = {"source": name, **about}
-    check_choice(f"with no path, the source of [data.{name}]", about["source"], sources.BUILT_IN)
+    check_choice(f"with no path, the source of {place}", about["source"], sources.BUILT_IN)
+    for key in ("rows", "noise"):
+        if key in about and about["source"] in sources.BUNDLED:
+            raise no_effect(place, key, f"{about['source']} is a fixed table")
     check_integer("rows", about.get("rows", 4), 4)
     check_number("noise", about.get("noise", 0), 0)
     return sources.built_in(**about)
 
 
-def _settings(spec: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """Each named setting, over the defaults, at each point of the grid."""
+def _settings(spec: dict[str, Any], data: dict[str, Dataset], folder: Path) -> list[Setting]:
+    named = _tables("settings", spec.get("settings", {}))
     defaults, grid = spec.get("defaults", {}), spec.get("grid", {})
     if not (isinstance(defaults, dict) and isinstance(grid, dict)):
         raise ValueError("defaults and grid must be tables")
     for key, values in grid.items():
         if not isinstance(values, list) or not values:
             raise ValueError(f"the grid's {key!r} must be a list of values")
-    settings = {}
-    for name, own in (_tables("settings", spec.get("settings", {})) or {"": {}}).items():
-        for values in itertools.product(*grid.values()):
-            if both := own.keys() & grid.keys():
-                raise ValueError(f"{min(both)!r} is set by both the grid and the setting {name!r}")
-            point = dict(zip(grid, values, strict=True))
-            label = " ".join([name, *(f"{key}={value}" for key, value in point.items())]).strip()
-            params = {**defaults, **own, **point}
-            if params.get("patience") is False:  # TOML has no None.
-                params["patience"] = None
-            settings[label or "default"] = params
-    return settings
+    points = [{key: value} for key, values in grid.items() for value in values]
+    modules = modules_of([defaults, *named.values(), *points])
+    with isolated(UserCode.read(modules, folder)):
+        return expand(named, defaults, grid, list(data.values()))

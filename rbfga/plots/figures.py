@@ -5,8 +5,10 @@ from typing import Any
 
 from rbfga._utils.extras import require
 from rbfga._utils.files import PathLike, atomic_write
+from rbfga.kernels import Array
 
 _FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
+_LEAST_DPI = 110
 BAND_COVERAGE, BAND_NAME = 0.9, "90 % interval"
 
 
@@ -37,8 +39,26 @@ def save(figure: Any, path: PathLike) -> None:
     path : path
         Its suffix chooses the format: .png, .svg, .pdf or .jpg.
     """
-    with atomic_write(path) as file:
-        figure.savefig(file, format=check_destination(path), dpi=110)
+    suffix = check_destination(path)
+    # Journals refuse the Type 3 fonts that matplotlib would put in a PDF.
+    with require("matplotlib", "plot").rc_context({"pdf.fonttype": 42}), atomic_write(path) as file:
+        figure.savefig(file, format=suffix, dpi=max(figure.dpi, _LEAST_DPI))
+
+
+def legend_below(ax: Any, handles: list[Any]) -> None:
+    """In one row under the axis's label, where it hides no curve."""
+    ax.legend(
+        handles=handles,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        borderaxespad=3.2,
+        ncols=len(handles),
+        frameon=False,
+    )
+
+
+def scale_errors(ax: Any, errors: Array) -> None:
+    ax.set_yscale("log" if 0 < 10 * errors.min() < errors.max() else "linear")
 
 
 def has_bands(model: Any) -> bool:

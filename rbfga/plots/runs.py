@@ -4,9 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rbfga.kernels import Array
-
-from .figures import new_figure
+from .figures import legend_below, new_figure, scale_errors
 
 
 def convergence(model: Any, ax: Any = None) -> Any:
@@ -28,12 +26,12 @@ def convergence(model: Any, ax: Any = None) -> Any:
     ax.plot(history["generation"], history["best_error"], marker=marker, label="best")
     ax.plot(history["generation"], history["mean_error"], marker=marker, alpha=0.6, label="mean")
     ax.set(xlabel="generation", ylabel="error", title="Convergence and diversity")
-    _scale_errors(ax, np.concatenate((history["best_error"], history["mean_error"])))
+    scale_errors(ax, np.concatenate((history["best_error"], history["mean_error"])))
     ax.xaxis.get_major_locator().set_params(integer=True)
     right = ax.twinx()
     right.plot(history["generation"], history["diversity"], ":", color="0.4", label="diversity")
     right.set(ylabel="share of distinct blocks", ylim=(0, 1.05))
-    right.legend(handles=[*ax.lines, *right.lines], loc="center right")
+    legend_below(right, [*ax.lines, *right.lines])
     return ax
 
 
@@ -58,11 +56,7 @@ def tradeoff(model: Any, ax: Any = None) -> Any:
         size, table["error"][table["size"] == size], "*", color="C3", markersize=16, label="chosen"
     )
     ax.set(xlabel="size", ylabel="error", title="Error against size")
-    _scale_errors(ax, table["error"])
+    scale_errors(ax, table["error"])
     ax.xaxis.get_major_locator().set_params(integer=True)
-    ax.legend()
+    legend_below(ax, ax.lines[-1:])
     return ax
-
-
-def _scale_errors(ax: Any, errors: Array) -> None:
-    ax.set_yscale("log" if 0 < 10 * errors.min() < errors.max() else "linear")
