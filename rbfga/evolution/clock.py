@@ -7,6 +7,8 @@ from typing import Any
 
 from numba.core import event
 
+SLOW_FLOPS = 1e10  # What a slow core does in a second, for judging what there is time for.
+
 
 class _CompileTimer(event.Listener):  # type: ignore[misc]
     """Counts the seconds in which some thread holds or awaits Numba's compiler."""

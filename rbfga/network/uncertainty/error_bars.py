@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from rbfga.data.rows import Batch
 from rbfga.data.scaling import Scaling
-from rbfga.evolution.clock import Clock
+from rbfga.evolution.clock import SLOW_FLOPS, Clock
 from rbfga.kernels import Array
 from rbfga.network.losses import PoissonDeviance, inverse_log_link
 from rbfga.network.model import Network
@@ -19,7 +19,6 @@ from .spread import fit_spread
 
 _LEAST_ROWS, _MOST_ROWS = 64, 2048  # Of the posterior.
 _HELD_OUT_FACTOR = 2
-_SLOW_FLOPS = 1e10
 _MOST_MAIN_OUTPUTS = 32
 _MOST_NOVELTY = 1e4
 _LEAST_MISS = 1e-9  # Of a target's spread. Rounding alone can miss by so much.
@@ -60,7 +59,7 @@ class ErrorBars:
     def fit(cls, objective: NetworkObjective, evidence: Evidence, clock: Clock) -> Self:
         """With little time left, it looks at fewer rows."""
         loss, data, n = objective.loss, objective.data, objective.data.rows.n_inputs
-        affordable = int(np.clip(np.cbrt(clock.left() * _SLOW_FLOPS) / 2, _LEAST_ROWS, _MOST_ROWS))
+        affordable = int(np.clip(np.cbrt(clock.left() * SLOW_FLOPS) / 2, _LEAST_ROWS, _MOST_ROWS))
         x, y, weights = evidence.held_out.part(slice(_HELD_OUT_FACTOR * affordable))
         outputs = y - evidence.residuals[: len(y)]
         squares = np.square(y - loss.expected(outputs)) + _LEAST_MISS**2

@@ -11,7 +11,7 @@ import numpy as np
 
 from rbfga.data.rows import Batch
 from rbfga.data.training import TrainingData
-from rbfga.evolution.clock import Clock
+from rbfga.evolution.clock import SLOW_FLOPS, Clock
 from rbfga.kernels import Array
 from rbfga.kernels.units import DIAGONAL, FULL
 from rbfga.network.adam import TrainingSettings, train
@@ -27,7 +27,6 @@ from .genome import PlainGenome
 from .sample import points_between
 
 _MOST_INPUTS = 512  # With more, solving for each student's linear term would outlast the search.
-_SLOW_FLOPS = 1e10
 
 # These are rules of thumb, which hold the work to about a fifth of a search's.
 _MANY_ROWS, _MOST_ROWS, _CHECKING_SHARE = 1000, 16_384, 0.2
@@ -50,7 +49,7 @@ def can_distil(teacher: Network, clock: Clock) -> bool:
     """Whether there is time to prepare for the first student, which cannot be cut short."""
     work = _MOST_SOLVING_POINTS * (teacher.n_units + teacher.n_inputs) ** 2
     work += _MOST_ROWS * teacher.units.size
-    return teacher.n_inputs <= _MOST_INPUTS and clock.left() > work / _SLOW_FLOPS
+    return teacher.n_inputs <= _MOST_INPUTS and clock.left() > work / SLOW_FLOPS
 
 
 class Distiller:

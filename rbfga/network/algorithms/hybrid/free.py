@@ -34,8 +34,10 @@ _WORK_FACTOR_IF_SMALL = 3  # If the user allows no large network, this species h
 _LEAST_STEPS, _MOST_STEPS = 8, 150
 _PASSING_STEPS, _PASSING_SHARE = 40, 1 / 4  # Of the steps, for a size on the way to another.
 _TRIAL_STEPS = 3
+# A nearly exact fit creeps along a valley. With few rows, the time to follow it is not to be had.
+_VALLEY_FACTOR, _LEAST_VALLEY_ROWS = 3, 513
 
-_GROWTH, _SHRINKAGE, _MOST_CHANGE = 1 / 4, 1 / 8, 1 / 3  # As shares of the units.
+_GROWTH, _MOST_CHANGE = 1 / 4, 1 / 3  # As shares of the units.
 _FULL_CHANCE = 0.3
 _RESTART_UNITS, _RESTART_CHANCE = 12, 0.35  # So many may be patching a wrong early choice.
 _NEARLY_EXACT, _MOST_SETBACK = 1e-5, 300  # A mean squared error, and a factor on it.
@@ -100,7 +102,7 @@ class FreeProblem(Species):
         most = self._most_units(norm)
         fits: list[Fit] = []
         while True:
-            fit = refine(network, self._rows, self._passing_steps(network), clock)
+            fit = self._refined(network, self._passing_steps(network), clock)
             size = network.n_units
             if size >= self.bounds[0]:
                 fits.append(fit)
@@ -157,7 +159,7 @@ class FreeProblem(Species):
 
     def _finished(self, network: Network, context: GenerationContext) -> Individual:
         steps, objective = self._steps(network.norm, network.n_units), self.sample.objective
-        fit = self._simplest(refine(network, self._rows, steps, context.clock), context.clock)
+        fit = self._simplest(self._refined(network, steps, context.clock), context.clock)
         squares = np.square(self._left_out(fit)).sum(axis=1)
         loss = np.average(squares, weights=self.sample.first(self._n_rows).weights)
         loss = max(loss, self._least_losses(fit).sum())
@@ -165,15 +167,21 @@ class FreeProblem(Species):
         score = priced(objective, error, network.n_units, context.settings.length_penalty)
         return self.genome.pack(network)._replace(error=error, score=score)
 
+    def _refined(self, network: Network, steps: int, clock: Clock) -> Fit:
+        fit = refine(network, self._rows, steps, clock)
+        may_be_exact = self._n_rows >= _LEAST_VALLEY_ROWS and not self._has_no_large_rivals
+        if may_be_exact and fit.variance < _NEARLY_EXACT:
+            return refine(fit.network, self._rows, _VALLEY_FACTOR * steps, clock)
+        return fit
+
     def _simplest(self, fit: Fit, clock: Clock) -> Fit:
         """Prune while that pays. A nearly exact fit often gets worse first, and then exact."""
         best = fit
         while (network := fit.network).n_units > self.bounds[0] and not clock.expired():
             is_close = best.variance < _NEARLY_EXACT
-            size = network.n_units - (math.ceil(_SHRINKAGE * network.n_units) if is_close else 1)
-            network = self._pruned(network, max(size, self.bounds[0]))
+            network = self._pruned(network, network.n_units - 1)
             steps = self._passing_steps(network) if is_close else _TRIAL_STEPS
-            fit = refine(network, self._rows, steps, clock)
+            fit = self._refined(network, steps, clock)
             if self._criterion(fit) <= self._criterion(best):
                 best = fit
             elif not is_close or fit.variance > _MOST_SETBACK * best.variance:
