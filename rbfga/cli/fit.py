@@ -10,6 +10,7 @@ from rbfga._utils.interrupts import holding_ctrl_c
 
 from . import options, scores
 from .output import INTERRUPTED, check_outputs, fit_and_keep, note, note_encoding, report
+from .training import read_training
 
 if TYPE_CHECKING:
     from rbfga.io.dataset import Dataset
@@ -74,17 +75,14 @@ def fit(
     from sklearn import clone
 
     import rbfga.plots as plots
-    from rbfga.io.dataset import Dataset
-    from rbfga.io.tables import blaming, read_table
 
     trial_checkpoint = checkpoint and checkpoint.with_name(f"{checkpoint.name}.holdout")
     checkpoints = [(path, "a checkpoint") for path in (checkpoint, trial_checkpoint)]
     check_outputs([data], [(output, "a model"), *checkpoints], plot, effects)
     reading = {name: settings.pop(name) for name in options.READING}
-    table = read_table(data, as_text=[*targets, *categorical], **reading)
-    with blaming(data):
-        task = task or (settings["loss"] and "regression")
-        dataset = Dataset.of(table, targets, task, ignore, categorical)
+    task = task or (settings["loss"] and "regression")
+    rows = read_training(data, targets, task, ignore, categorical, reading)
+    dataset = rows.dataset
     if settings["loss"] and dataset.task != "regression":
         raise click.UsageError("--loss is for regression only")
     training, held_out = dataset.split(holdout, abs(settings["random_state"]))
@@ -94,11 +92,11 @@ def fit(
     model = options.configured(dataset.estimator(), settings)
     if holdout and not is_scored:
         note("too few rows to hold any out")
+    elif holdout and rows.source:
+        note(f"the scores are those of a fit on a sample of {len(training):,} rows")
 
     # The model to keep comes first, so that Ctrl-C never leaves one fitted on part of the rows.
-    status = fit_and_keep(
-        model, data, dataset.X, dataset.y, checkpoint=checkpoint, client=scheduler
-    )
+    status = fit_and_keep(model, data, *rows.arguments, checkpoint=checkpoint, client=scheduler)
     with holding_ctrl_c():
         model.save(output)
     note_encoding(model)
@@ -117,7 +115,7 @@ def fit(
     facts = {
         "task": dataset.task,
         "targets": model.target_names_.tolist(),
-        "rows": len(dataset),
+        "rows": rows.n_rows,
         "inputs": len(model.input_names_),
         "n_units": model.n_units_,
         "norm": model.norm_,

@@ -1,5 +1,6 @@
 """rbfga quantize"""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,9 @@ from .output import (
     say,
     write_tables,
 )
+from .training import read_training
 
+_ROWS_AT_ONCE = 2**18  # Of labels to write.
 _IMAGE_SUFFIXES = (
     *(".png", ".apng", ".gif", ".webp", ".bmp", ".tif", ".tiff"),
     *(".jpg", ".jpeg", ".jfif", ".mpo", ".pbm", ".pgm", ".ppm", ".pnm"),
@@ -94,19 +97,19 @@ def quantize(
     )
 
     running = {"sample_weight": source.weights, "checkpoint": checkpoint, "client": scheduler}
-    status = fit_and_keep(source.model, data, source.rows, **running)
+    status = fit_and_keep(source.model, data, source.X, **running)
     with holding_ctrl_c():
-        book, row_labels, inertia = source.finish()
-        if labels:
-            write_tables([source.aligned(row_labels)], labels)
+        book, inertia = source.finish()
         if codewords or not (is_image or as_json):
             write_tables([book], codewords)
+        if labels:
+            write_tables(source.labels(), labels)
     if plot and status != INTERRUPTED:
         save(overview(source.model, source.rows), plot)
 
-    say(f"{len(book)} codewords for {len(row_labels)} rows: sum of squared errors {inertia:.8g}")
+    say(f"{len(book)} codewords for {source.n_rows} rows: sum of squared errors {inertia:.8g}")
     if as_json:
-        facts = {"n_clusters": len(book), "rows": len(row_labels), "inertia": inertia}
+        facts = {"n_clusters": len(book), "rows": source.n_rows, "inertia": inertia}
         report([], {**facts, "columns": list(book.columns), "codewords": book.to_numpy()}, as_json)
     return status
 
@@ -123,30 +126,33 @@ class _Table:
         categorical: tuple[str, ...],
         **reading: Any,
     ) -> None:
-        from rbfga.io.dataset import Dataset
-        from rbfga.io.tables import blaming, read_table
+        training = read_training(path, [], "quantization", ignore, categorical, reading)
+        self.X, self.rows, self.n_rows = training.arguments[0], training.dataset.X, training.n_rows
+        self.model, self._output = (
+            options.configured(training.dataset.estimator(), settings),
+            output,
+        )
 
-        table = read_table(path, as_text=categorical, **reading)
-        with blaming(path):
-            dataset = Dataset.of(table, [], "quantization", ignore, categorical)
-        self.rows, self._output = dataset.X, output
-        self.model = options.configured(dataset.estimator(), settings)
-
-    def finish(self) -> tuple[Any, Any, float]:
-        """Write the output, and give the codewords, the labels and their error."""
+    def finish(self) -> tuple[Any, float]:
+        """Write the output, and give the codewords and their error."""
         import pandas as pd
 
         model = self.model
         if self._output:
             model.save(self._output)
         note_encoding(model)
-        book = pd.DataFrame(model.cluster_centers_, columns=model.input_names_)
-        return book, model.labels_, model.inertia_
+        return pd.DataFrame(model.cluster_centers_, columns=model.input_names_), model.inertia_
 
-    def aligned(self, labels: Any) -> Any:
+    def labels(self) -> Iterator[Any]:
         import pandas as pd
 
-        return self.rows.aligned(pd.DataFrame({"label": labels}))
+        if self.X is self.rows:
+            yield self.rows.aligned(pd.DataFrame({"label": self.model.labels_}))
+        elif not hasattr(self.model, "labels_"):
+            raise ValueError("the rows were not labelled yet: `rbfga predict` can do that")
+        else:
+            for first in range(0, self.n_rows, _ROWS_AT_ONCE):
+                yield pd.DataFrame({"label": self.model.labels_[first : first + _ROWS_AT_ONCE]})
 
 
 class _Image:
@@ -162,12 +168,12 @@ class _Image:
         low, high = length_bounds("n_clusters", model.n_clusters)
         self._task = PaletteTask(adapted(read_picture(path), high, output), (low, high), dither)
         self._output = output
-        self.rows = self._task.rows
+        self.X = self.rows = self._task.rows
         self.weights = self._task.weights
         model.set_params(n_clusters=self._task.n_clusters)
 
-    def finish(self) -> tuple[Any, Any, float]:
-        """Write the output, and give the codewords, the labels and their error."""
+    def finish(self) -> tuple[Any, float]:
+        """Write the output, and give the codewords and their error."""
         import pandas as pd
 
         from rbfga.io.images.formats import write_picture
@@ -178,12 +184,13 @@ class _Image:
             picture, inertia = self._task.apply(self.model.cluster_centers_)
         write_picture(picture, self._output)
         book = pd.DataFrame(picture.colours, columns=CHANNELS)
-        return book.iloc[:, : self._task.picture.n_channels], picture.frames.ravel(), inertia
+        self._labels, self.n_rows = picture.frames.ravel(), picture.frames.size
+        return book.iloc[:, : self._task.picture.n_channels], inertia
 
-    def aligned(self, labels: Any) -> Any:
+    def labels(self) -> Iterator[Any]:
         import pandas as pd
 
-        return pd.DataFrame({"label": labels})
+        yield pd.DataFrame({"label": self._labels})
 
 
 def _check_image_options(output: Path | None, table_options: tuple[str, ...]) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from rbfga._utils.checks import float_dtype, length_bounds
 from rbfga._utils.pickling import state_without_caches
-from rbfga.data.rows import Rows
+from rbfga.data.rows import Batch, Rows, add
 from rbfga.data.scaling import Scaling
 from rbfga.data.training import TrainingData
 from rbfga.evolution import Population
@@ -33,6 +33,25 @@ class Assignment(NamedTuple):
 
     labels: Array
     errors: Array  # Weighted squared distances.
+
+
+class ClusterSums(NamedTuple):
+    deviations: Array  # Of the rows from their codewords, weighted.
+    masses: Array
+    error: float
+
+
+def assign(rows: Batch, codewords: Array) -> Assignment:
+    errors = np.empty(len(rows.x))
+    labels = nearest(rows.x, codewords, errors)
+    return Assignment(labels, np.multiply(errors, rows.weights, out=errors))
+
+
+def cluster_sums(rows: Batch, codewords: Array, assignment: Assignment) -> ClusterSums:
+    codewords = np.require(codewords, np.float64, ["C", "W"])
+    sums = np.zeros(codewords.shape), np.zeros(len(codewords))
+    add_deviations(as_rows(rows.x), rows.weights, assignment.labels, codewords, *sums)
+    return ClusterSums(*sums, float(assignment.errors.sum()))
 
 
 class LloydStep(NamedTuple):
@@ -77,27 +96,26 @@ class CodebookObjective:
 
     def assign(self, codewords: Array) -> Assignment:
         """For codewords in the user's units."""
-        labels, errors = [], []
-        for shard in self.data.rows.shards():
-            errors.append(np.empty(len(shard.x)))
-            labels.append(nearest(shard.x, codewords, errors[-1]))
-            errors[-1] *= shard.weights
-        return Assignment(np.concatenate(labels), np.concatenate(errors))
+        return _joined([assign(shard, codewords) for shard in self.data.rows.shards()])
 
     def lloyd_step(self, codewords: Array) -> LloydStep:
         """Move each codeword, in the user's units, to the float64 mean of its rows."""
-        codewords, before = np.require(codewords, np.float64, ["C", "W"]), self.assign(codewords)
-        shifts, masses, first = np.zeros(codewords.shape), np.zeros(len(codewords)), 0
-        for x, _, weights in self.data.rows.shards():
-            labels, first = before.labels[first : first + len(x)], first + len(x)
-            add_deviations(as_rows(x), weights, labels, codewords, shifts, masses)
-        shifts[masses > 0] /= masses[masses > 0, None]
-        error = max(0.0, before.errors.sum() - masses @ np.square(shifts).sum(axis=1))
+        parts = [(shard, assign(shard, codewords)) for shard in self.data.rows.shards()]
+        sums = add(*(cluster_sums(shard, codewords, own) for shard, own in parts))
+        means, error = self.moved(codewords, sums)
+        before = _joined([own for _, own in parts])
+        return LloydStep(means, error / self.data.rows.n_rows, sums.masses == 0, before)
+
+    def moved(self, codewords: Array, sums: ClusterSums) -> tuple[Array, float]:
+        """The best codewords for these clusters, and their summed error."""
+        masses = sums.masses
+        shifts = sums.deviations / np.where(masses > 0, masses, 1)[:, None]
+        error = max(0.0, sums.error - masses @ np.square(shifts).sum(axis=1))
         means = codewords + shifts
         if self.is_spherical:
             means, inner = self.projected(means), means
             error += masses @ np.square(means - inner).sum(axis=1)
-        return LloydStep(means, error / self.data.rows.n_rows, masses == 0, before)
+        return means, error
 
     def projected(self, codewords: Array) -> Array:
         """The nearest codewords that are allowed."""
@@ -147,3 +165,7 @@ class CodebookObjective:
     @property
     def default_penalty(self) -> float:
         return self.elbow.price * self.error_unit
+
+
+def _joined(parts: list[Assignment]) -> Assignment:
+    return Assignment(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,9 +1,9 @@
 """The one interface through which algorithms reach their training rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import cached_property, reduce
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,8 @@ from rbfga._utils.checks import check_magnitude, float_array, sample_weights
 from rbfga._utils.pickling import state_without_caches
 from rbfga.kernels import Array
 from rbfga.kernels.tiles import as_rows, column_ranges
+
+Sums = TypeVar("Sums", bound=tuple[Any, ...])
 
 
 class Batch(NamedTuple):
@@ -36,6 +38,7 @@ class Rows(ABC):
     n_inputs: int
     n_outputs: int
     total_weight: float  # Of the weights as the user gave them.
+    is_in_memory = True  # If not, only `total` and `ranges` see all rows, and the rest a sample.
 
     __getstate__ = state_without_caches
 
@@ -46,6 +49,10 @@ class Rows(ABC):
     @abstractmethod
     def take(self, indices: Array) -> Batch:
         """The rows of these numbers, in this order."""
+
+    def total(self, job: Callable[[Batch], Sums]) -> Sums:
+        """The sums of a job's results over all rows. It may be sent to another machine."""
+        return reduce(add, map(job, self.shards()))
 
     def inputs(self) -> Array:
         """All the inputs in one array, for users' own errors."""
@@ -106,6 +113,12 @@ class ArrayRows(Rows):
     def take(self, indices: Array) -> Batch:
         x, y, weights = self.batch
         return Batch(x.take(indices, axis=0), y.take(indices, axis=0), weights.take(indices))
+
+
+def add(*terms: Sums) -> Sums:
+    """Tuples of numbers or arrays, field by field."""
+    sums = (reduce(np.add, values) for values in zip(*terms, strict=True))
+    return getattr(terms[0], "_make", tuple)(sums)  # type: ignore[return-value]
 
 
 def are_two_valued(x: Array) -> Array:

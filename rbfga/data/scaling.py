@@ -58,18 +58,19 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, rows: Rows, columns: Callable[[Batch], Array]) -> Self:
-        """Of the `columns` of each batch, in two passes over the shards."""
-        origin = columns(rows.take(np.array([0])))[0]
+        """Of the `columns` of each batch, in two passes over the rows."""
+        origin, n_rows = columns(rows.take(np.array([0])))[0], rows.n_rows
 
         def centred(shard: Batch) -> Array:
             return np.asarray(np.subtract(columns(shard), origin, dtype=np.float64))
 
-        shift = sum(shard.weights / rows.n_rows @ centred(shard) for shard in rows.shards())
-        variances = np.zeros(len(origin))
-        for shard in rows.shards():
+        def squares(shard: Batch) -> tuple[Array]:
             deviations = centred(shard)
             deviations -= shift
-            variances += shard.weights / rows.n_rows @ np.square(deviations, out=deviations)
+            return (shard.weights / n_rows @ np.square(deviations, out=deviations),)
+
+        (shift,) = rows.total(lambda shard: (shard.weights / n_rows @ centred(shard),))
+        (variances,) = rows.total(squares)
         means = origin + shift
         is_constant = _vary_by_rounding(
             means, np.sqrt(variances), columns(rows.spread(_SAMPLE_ROWS))

@@ -60,6 +60,7 @@ class BaseModel(CallbackSupportMixin, BaseEstimator):  # type: ignore[misc]
     verbose: int = 0
 
     _METHODS: ClassVar[tuple[str, ...]]
+    _METHODS_FOR_SOURCES: ClassVar[tuple[str, ...]]
     _TAKES_NAN: ClassVar[bool]  # In an array. In a frame, it is always an empty cell.
 
     def save(self, path: PathLike) -> None:
@@ -125,6 +126,13 @@ class BaseModel(CallbackSupportMixin, BaseEstimator):  # type: ignore[misc]
     def _may_have_own_error(self) -> bool:
         return self.error is not None or not isinstance(self.method, str)
 
+    @property
+    def _needs_rows_in_memory(self) -> str | None:
+        """The setting that does, if any."""
+        if self._may_have_own_error:
+            return "an error or a method of your own"
+        return None if self.method in self._METHODS_FOR_SOURCES else f"method={self.method!r}"
+
     def _ga_settings(self) -> dict[str, Any]:
         """Those that the user chose."""
         values = {field.name: getattr(self, field.name) for field in fields(Settings)}
@@ -143,7 +151,7 @@ class BaseModel(CallbackSupportMixin, BaseEstimator):  # type: ignore[misc]
 
     def _set_fitted(self, attributes: dict[str, Any]) -> None:
         """Replace all that an earlier fit left. Until then, a failed fit has changed nothing."""
-        for name in ("feature_names_in_", "target_names_", "_paused"):
+        for name in ("feature_names_in_", "target_names_", "labels_", "_paused"):
             self.__dict__.pop(name, None)
         self.__dict__.update(attributes)
 

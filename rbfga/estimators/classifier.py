@@ -3,6 +3,7 @@
 from __future__ import annotations  # Keeps the signatures short in `help`.
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -20,8 +21,10 @@ from rbfga._utils.checks import sample_weights, unmasked
 from rbfga._utils.files import PathLike
 from rbfga._utils.memory import check_memory
 from rbfga.data import cells
+from rbfga.data.sources import Chunk, Source, draw
 from rbfga.data.table import Table
 from rbfga.kernels import Array
+from rbfga.network import passes
 from rbfga.network.losses import BrierScore, CrossEntropy, Loss, SquaredError
 
 from .callbacks import Given
@@ -31,6 +34,9 @@ from .encoding.categories import word_finder
 from .network import NetworkModel
 from .preparation import count_rows, require_targets
 from .search import searching
+from .sources import chunkwise
+
+_RARE_CLASS_ROWS = 32, 200  # In a sample. Even the least leaves no chance of missing a class.
 
 
 @documented
@@ -96,23 +102,24 @@ class RBFClassifier(ClassifierMixin, NetworkModel):  # type: ignore[misc]
         self
         """
         with searching(self, Given(X, y, sample_weight), checkpoint, client) as search:
+            X, y, sample_weight = search.rows
             rows, labels = read_rows(X), _checked_labels(y)
             if search.is_version_1 and isinstance(X, Table) and X.is_from_file:
                 labels = labels.astype(str)  # The command's classes were text, in text's order.
-            classes, codes = np.unique(labels, return_inverse=True)
+            classes = np.unique(labels)
             if self.warm_start and not np.array_equal(classes, getattr(self, "classes_", classes)):
                 raise ValueError("warm_start needs the classes that the model was fitted on")
             weights = sample_weights(sample_weight, count_rows(rows, labels))
-            weights[weights > 0] *= self._class_factors(classes, labels, weights)[
-                codes[weights > 0]
-            ]
+            factors = self._class_factors(classes, labels, weights)
 
             check_memory(f"a table of {len(classes):,} classes", 48 * len(labels) * len(classes))
-            one_hot = codes[:, None] == np.arange(len(classes))
+            read_targets = partial(_read_targets, classes, factors)
+            _, one_hot, weights, _ = read_targets(Chunk(rows, labels, weights, 0))
             data = self._prepare(search, rows, one_hot, weights, [f"is {name}" for name in classes])
-            self._train(search, data, self._loss(), classes_=classes)
+            self._train(search, data, self._loss(), read_targets, classes_=classes)
         return self
 
+    @chunkwise
     @documented
     def predict(self, X: Any) -> Array:
         """Predict the most probable class.
@@ -129,6 +136,7 @@ class RBFClassifier(ClassifierMixin, NetworkModel):  # type: ignore[misc]
         labels: Array = self.classes_[codes]
         return labels
 
+    @chunkwise
     @documented
     def predict_proba(self, X: Any) -> Array:
         """Predict the probability of each of `classes_`.
@@ -143,6 +151,7 @@ class RBFClassifier(ClassifierMixin, NetworkModel):  # type: ignore[misc]
         """
         return self._expected(self._outputs(X))
 
+    @chunkwise
     @documented
     def predict_log_proba(self, X: Any) -> Array:
         """Predict the logarithm of the probability of each of `classes_`.
@@ -157,6 +166,7 @@ class RBFClassifier(ClassifierMixin, NetworkModel):  # type: ignore[misc]
         """
         return np.asarray(log_softmax(self._outputs(X), axis=1))
 
+    @chunkwise
     @documented
     def decision_function(self, X: Any) -> Array:
         """Compute the logits.
@@ -203,6 +213,14 @@ class RBFClassifier(ClassifierMixin, NetworkModel):  # type: ignore[misc]
     def _expected(self, outputs: Array) -> Array:
         return np.asarray(softmax(outputs, axis=1))
 
+    def _sample(self, source: Source) -> Chunk:
+        """With some rows of every class, however rare."""
+        counts = pd.concat(source.map(_count_classes)).groupby(level=0).sum()
+        size = passes.sample_size(source.n_columns + len(counts))
+        of_rare_class = np.clip(size / len(counts), *_RARE_CLASS_ROWS)
+        chances = np.maximum(size / source.n_rows, of_rare_class / counts)
+        return draw(source, partial(_chances, chances))
+
     def _class_factors(self, classes: Array, labels: Array, weights: Array) -> Array:
         if self.class_weight is None:
             return np.ones(len(classes))
@@ -225,3 +243,18 @@ def _checked_labels(y: ArrayLike) -> Array:
     assert_all_finite(labels, input_name="y")
     check_classification_targets(labels)
     return labels
+
+
+def _read_targets(classes: Array, factors: Array, chunk: Chunk) -> Chunk:
+    """With one-hot classes, and with each weight multiplied by its class's factor."""
+    codes, weights = classes.searchsorted(np.ravel(chunk.y)), chunk.weights.copy()
+    weights[weights > 0] *= factors[codes[weights > 0]]
+    return chunk._replace(y=codes[:, None] == np.arange(len(classes)), weights=weights)
+
+
+def _count_classes(chunk: Chunk) -> Any:
+    return pd.Series(_checked_labels(chunk.y)).value_counts()
+
+
+def _chances(by_class: Any, chunk: Chunk) -> Array:
+    return np.asarray(by_class.reindex(np.ravel(chunk.y)))

@@ -21,7 +21,7 @@ def stored(model: Any) -> tuple[dict[str, Any], dict[str, Array]]:
     if model._space.scaling:
         arrays["scaling"] = np.array(model._space.scaling)
     arrays |= flatten(Summary, model._summary, "summary")
-    if hasattr(model, "labels_"):
+    if type(getattr(model, "labels_", None)) is np.ndarray:  # Not if they lie outside memory.
         arrays["labels"] = model.labels_.astype(np.min_scalar_type(model.labels_.max()))
     return {
         "inertia": model.inertia_,

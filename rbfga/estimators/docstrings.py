@@ -130,10 +130,14 @@ n_iter_ : int
     "X": """
 X : data frame or array-like of shape (rows, columns)
     A pandas or polars frame may hold numbers, text, categories, booleans, dates and empty cells.
+    For `fit`, rows beyond memory may be a mapped array, the path of a Parquet or .npy file, or a
+    Dask array or frame. `y` may then name columns of `X`.
 """,
     "new_X": """
 X : data frame or array-like of shape (rows, columns)
     Rows like the training rows. Named columns are found by their names, in any order.
+    A mapped array or the path of a Parquet or .npy file is read in chunks. For a Dask array or
+    frame, an array of results is lazy.
 """,
     "sample_weight": """
 sample_weight : array-like of shape (rows,), optional
@@ -143,7 +147,8 @@ sample_weight : array-like of shape (rows,), optional
 checkpoint : path, optional
     A file to keep the run in, and to resume from if it exists.
 client : distributed.Client or str, optional
-    A Dask cluster, or its scheduler's address, on which to run the islands.
+    A Dask cluster, or its scheduler's address, on which to run the islands. If `X` is a Dask
+    collection, the cluster works on its rows instead.
 """,
 }
 

@@ -1,7 +1,9 @@
 """What the network regressor and classifier share."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,11 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 from rbfga._utils.checks import check_choice
 from rbfga.data.copies import merged
 from rbfga.data.rows import ArrayRows, Batch
+from rbfga.data.sources import Chunk, Source, SourceRows, uniform_sample
 from rbfga.data.table import Table
 from rbfga.evolution import Population, Result
 from rbfga.evolution.parts import Part
 from rbfga.kernels import Array
 from rbfga.kernels.threads import limit_threads
+from rbfga.network import passes
 from rbfga.network.algebra import take_units
 from rbfga.network.algorithms.gradient import GradientLearning
 from rbfga.network.algorithms.hybrid import HybridSearch, complete_front
@@ -35,9 +39,10 @@ from .base import BaseModel, column_attributes
 from .docstrings import documented
 from .network_file import FittedNetwork
 from .parts import check_usable, problem_type
-from .preparation import TrainingSet, prepare, target_names
+from .preparation import TrainingSet, prepare, prepare_chunk, target_names
 from .quantizer import VectorQuantizer
 from .search import Search
+from .sources import chunkwise
 
 _Method = HybridSearch | NetworkProblem | ThreeStepLearning | GradientLearning
 _FINISHING_SHARE = 0.1  # Of `max_time`, for the hybrid's error bars and smaller networks.
@@ -77,6 +82,7 @@ class NetworkModel(BaseModel):
     quantizer: str = "lloyd"
 
     _METHODS = "hybrid", "genetic", "three_step", "gradient"
+    _METHODS_FOR_SOURCES = "hybrid", "genetic"
     _TAKES_NAN = True
 
     centers_ = _part("centers")
@@ -128,6 +134,7 @@ class NetworkModel(BaseModel):
         check_choice("size", size, self._networks)
         return self._variant(network_=self._networks[size].network, norm_=self._networks[size].norm)
 
+    @chunkwise
     @documented
     def jacobian(self, X: Any) -> Array:
         """Compute the derivative of each output with respect to each input.
@@ -139,12 +146,13 @@ class NetworkModel(BaseModel):
         Returns
         -------
         ndarray of shape (rows, outputs, inputs)
-            The inputs are those of `input_names_`.
+            The inputs are those of `input_names_`. A regressor's outputs are its predictions, and
+            a classifier's are logits.
         """
         with limit_threads(self.n_jobs):
-            rows = self._inputs(X)
-            return self.network_.jacobian(rows)
+            return self._jacobian(self._inputs(X))
 
+    @chunkwise
     @documented
     def strongest_activation(self, X: Any) -> Array:
         """Compute each row's largest activation.
@@ -162,6 +170,7 @@ class NetworkModel(BaseModel):
             rows = self._inputs(X)
             return self.network_.strongest_activations(rows)
 
+    @chunkwise
     @documented
     def extrapolates(self, X: Any) -> Array:
         """Tell which rows are unlike the training rows, so that a prediction is a guess.
@@ -195,6 +204,9 @@ class NetworkModel(BaseModel):
         """The network's outputs after the link."""
         return outputs
 
+    def _jacobian(self, rows: Array) -> Array:
+        return self.network_.jacobian(rows)
+
     def _importances(self) -> Array | None:
         fitted = self._networks.get(self.n_units_)
         is_unchanged = fitted and all(
@@ -225,14 +237,31 @@ class NetworkModel(BaseModel):
         earlier = getattr(self, "_encoder", None) if self.warm_start else None
         return prepare(given, y, weights, names, *self._column_settings(), earlier)
 
-    def _train(self, search: Search, data: TrainingSet, loss: Loss, **own: Any) -> None:
-        """Search for a network, and set the fitted attributes, `own` among them."""
+    def _sample(self, source: Source) -> Chunk:
+        return uniform_sample(source, passes.sample_size(source.n_columns))
+
+    def _train(
+        self,
+        search: Search,
+        data: TrainingSet,
+        loss: Loss,
+        read_targets: Callable[[Chunk], Chunk],
+        **own: Any,
+    ) -> None:
+        """Search for a network, and set the fitted attributes, `own` among them.
+
+        `read_targets` gives a source's chunks such targets and weights as `data` has.
+        """
+        encoding = partial(prepare_chunk, data.encoder)
+        source = search.source and search.source.then(read_targets).then(encoding)
         usual_dtype = np.float64 if self.method == "three_step" else np.float32
         rows = Batch(data.x, data.y, data.weights)
         origin = search.origin(*rows)
         if self.method == "hybrid" and not search.is_version_1:
             rows = merged(rows)
         given = ArrayRows(*rows)
+        if source and self.method == "genetic":
+            given = SourceRows(given, source)
         objective = NetworkObjective(
             ArrayRows(*reweighted(rows, origin.seed, search.clock)) if loss.is_robust else given,
             loss,
@@ -246,7 +275,7 @@ class NetworkModel(BaseModel):
         # It turns errors into means over the rows, which a user's error need not allow.
         has_own_error = isinstance(method, NetworkProblem) and method._has_own_error
         own["_total_weight"] = None if has_own_error else objective.data.rows.total_weight
-        if names := target_names(search.given.y):
+        if names := target_names(search.given.y) or target_names(search.rows.y):
             own["target_names_"] = np.array(names)
 
         def attributes(result: Result) -> dict[str, Any]:
@@ -260,9 +289,16 @@ class NetworkModel(BaseModel):
             if method.bounds[0] < method.bounds[1]:
                 rng = np.random.default_rng(result.seed)
                 found = complete_front(method, found, self.length_penalty, rng, search.clock)
+            if source:
+                size = min(found, key=lambda size: found[size].score)
+                best = passes.solve_on_all_rows(
+                    found[size].network, objective, source, search.clock
+                )
+                found[size] = found[size]._replace(network=best)
             return own | self._attributes(objective, data, found) | {"_error_bars": bars}
 
         is_hybrid = self.method == "hybrid"
+        finishing_seconds = _FINISHING_SHARE * (self.max_time or 0) + search.seconds_for_passes
         search.run(
             method,
             origin,
@@ -271,7 +307,7 @@ class NetworkModel(BaseModel):
             finish=finished if is_hybrid else None,
             has_own_limits=self.method == "three_step",  # The user's are the quantizer's.
             has_islands=is_hybrid,
-            reserved_seconds=_FINISHING_SHARE * (self.max_time or 0) if is_hybrid else 0,
+            reserved_seconds=finishing_seconds if is_hybrid else 0,
         )
 
     def _method(self, objective: NetworkObjective, seed: int) -> _Method:

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rbfga._utils.checks import check_magnitude
 from rbfga.data import cells
+from rbfga.data.sources import Chunk
 from rbfga.data.table import Table
 from rbfga.kernels import Array
 
@@ -49,7 +51,7 @@ def prepare(
 
     A warm start gets the inputs of its `earlier` encoder.
     """
-    numbers = given.frame.index.to_numpy() if isinstance(given, Table) else np.arange(len(y)) + 1
+    numbers = row_numbers(given, len(y))
     kept: Any = weights > 0
     if y.dtype != bool:
         kept &= ~rows_with_filled_targets(y.reshape(len(y), -1), names, numbers)
@@ -60,15 +62,35 @@ def prepare(
     encoder, x = fit_encoder(given, _to_average(y, weights, names), ignore, categorical, earlier)
     if not encoder.is_plain and not (kept := ~np.isnan(x).any(axis=1)).all():
         x, y, weights, numbers = x[kept], y[kept], weights[kept], numbers[kept]
+    if not (kept := _have_tame_inputs(encoder, x, y, numbers)).all():
+        x, y, weights = x[kept], y[kept], weights[kept]
+    return TrainingSet(encoder, x, y, weights)
 
+
+def prepare_chunk(encoder: Encoder, chunk: Chunk) -> Chunk:
+    """As `prepare`, for further rows, whose targets are numbers or one-hot classes already."""
+    numbers = row_numbers(chunk.X, chunk.n_rows, chunk.first)
+    chunk = chunk._replace(X=encoder.transform(chunk.X, "the network"))
+    check_magnitude("X", chunk.X)
+    if not (kept := chunk.weights > 0).all():
+        chunk, numbers = chunk.part(kept), numbers[kept]
+    is_tame = _have_tame_inputs(encoder, chunk.X, chunk.y, numbers) if kept.any() else kept[:0]
+    return chunk if is_tame.all() else chunk.part(is_tame)
+
+
+def row_numbers(given: Table | Array, count: int, n_before: int = 0) -> Array:
+    if isinstance(given, Table):
+        return np.asarray(given.frame.index)
+    return n_before + 1 + np.arange(count)
+
+
+def _have_tame_inputs(encoder: Encoder, x: Array, y: Array, numbers: Array) -> Array:
     kept = np.ones(len(x), bool)
     for j, rows in wild_inputs(x, y.reshape(len(y), -1)).items():
         name = encoder.input_names[j]
         _note(numbers[rows], f"{name!r} is {x[rows[0], j]:.6g}, far beyond all its other values")
         kept[rows] = False
-    if not kept.all():
-        x, y, weights = x[kept], y[kept], weights[kept]
-    return TrainingSet(encoder, x, y, weights)
+    return kept
 
 
 def rows_with_filled_targets(targets: Array, names: list[str], numbers: Array) -> Array:

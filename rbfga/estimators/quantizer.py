@@ -23,8 +23,8 @@ from rbfga.codebook.methods import METHODS, make_method
 from rbfga.codebook.objective import CodebookObjective
 from rbfga.codebook.space import Space
 from rbfga.codebook.summary import Summary
-from rbfga.data.rows import ArrayRows
-from rbfga.evolution import Population, Result
+from rbfga.data.sources import Chunk, Source, SourceRows, as_source, is_lazy
+from rbfga.evolution import Population
 from rbfga.kernels import Array
 from rbfga.kernels.nearest import distances, nearest
 from rbfga.kernels.threads import limit_threads
@@ -33,11 +33,12 @@ from . import codebook_file, version_1
 from .base import BaseModel, column_attributes
 from .callbacks import Given
 from .codebook_results import CodebookResults, label
+from .codebook_rows import Points, representative_sample
 from .docstrings import documented
 from .encoding import Encoder, fit_encoder, read_rows
-from .encoding.standardization import standardization
 from .parts import problem_type
-from .search import Search, searching
+from .search import searching
+from .sources import chunkwise, portable
 
 _STREAM_EFFORT = {"population_size": 2, "n_generations": 1}  # Of the hybrid, for each chunk.
 
@@ -97,7 +98,7 @@ class VectorQuantizer(
     metric: str = "euclidean"
     standardize: bool = False
 
-    _METHODS = METHODS
+    _METHODS, _METHODS_FOR_SOURCES = METHODS, ("hybrid", "genetic", "lloyd")
     _TAKES_NAN = False
 
     @with_callbacks  # type: ignore[untyped-decorator]
@@ -127,14 +128,13 @@ class VectorQuantizer(
         self
         """
         with searching(self, Given(X, None, sample_weight), checkpoint, client) as search:
-            encoder, inputs = self._encode(search, X)
-            weights = sample_weights(sample_weight, len(inputs))
-            scaling = standardization(encoder, inputs, weights) if self.standardize else None
-            space = Space(scaling, is_spherical=self.metric == "cosine")
-            points = space.apply(inputs)
+            encoder, inputs = self._encode(search.rows.X, search.is_version_1)
+            points = Points.of(self, encoder, inputs, search.rows.sample_weight)
+            space, rows = points.space, points.rows
+            source = search.source and search.source.then(points.encoding)
             objective, method = make_method(
                 self._method_name,
-                ArrayRows(points, sample_weight=weights),
+                SourceRows(rows, source) if source and self.method == "genetic" else rows,
                 length_bounds("n_clusters", self.n_clusters),
                 dtype=self.dtype,
                 device=self.device,
@@ -143,19 +143,15 @@ class VectorQuantizer(
                 is_spherical=space.is_spherical,
                 own_problem=self._own_problem(),
             )
-            origin = search.origin(points, weights)
-            results = CodebookResults(search, objective, method, space, points, weights)
+            origin = search.origin(points.values, points.weights)
+            results = CodebookResults(search, objective, method, points, source)
             columns = column_attributes(encoder, X)
-
-            def completed(result: Result) -> dict[str, Any]:
-                return columns | results.attributes(results.completed(result))
-
             search.run(
                 method,
                 origin,
                 start=lambda: self._start(objective, space, origin.is_warm),
                 attributes=lambda result: columns | results.attributes(result.hall_of_fame),
-                finish=completed if results.can_complete else None,
+                finish=lambda result: columns | results.finished(result),
                 # However large the budget, there is nothing to search for.
                 has_own_limits=isinstance(method, ExactCodebook) and bool(self.max_evaluations),
                 reserved_seconds=results.reserved_seconds,
@@ -181,6 +177,8 @@ class VectorQuantizer(
         self
         """
         self._check_settings()
+        if is_lazy(X):
+            raise ValueError("partial_fit takes rows in memory: give a Dask collection to fit")
         if self.standardize:
             raise ValueError("partial_fit cannot standardize, since it never sees all rows at once")
         if self.error is not None:
@@ -249,6 +247,7 @@ class VectorQuantizer(
         other.__dict__.pop("labels_", None)
         return other
 
+    @chunkwise
     @documented
     def predict(self, X: Any) -> Array:
         """Find each row's nearest codeword.
@@ -265,6 +264,7 @@ class VectorQuantizer(
         with limit_threads(self.n_jobs):
             return self._labels(self._inputs(X))
 
+    @chunkwise
     @documented
     def transform(self, X: Any) -> Array:
         """Measure the distance from each row to each codeword.
@@ -295,6 +295,9 @@ class VectorQuantizer(
         -------
         float
         """
+        if source := as_source(X):
+            job = partial(_score_of_chunk, portable(self))
+            return float(source.with_columns(None, sample_weight).total(job)[0])
         with limit_threads(self.n_jobs):
             points, codewords = self._comparable(self._inputs(X))
             return -label(points, sample_weights(sample_weight, len(points)), codewords)[1]
@@ -351,9 +354,12 @@ class VectorQuantizer(
             return None
         return partial(problem_type(self.method, CodebookProblem), error=self.error)
 
-    def _encode(self, search: Search, X: Any) -> tuple[Encoder, Array]:
+    def _sample(self, source: Source) -> Chunk:
+        return representative_sample(self, source)
+
+    def _encode(self, X: Any, is_version_1: bool = False) -> tuple[Encoder, Array]:
         given, columns = read_rows(X, takes_nan=False), self._column_settings()
-        if search.is_version_1:
+        if is_version_1:
             return version_1.fit_encoder(given, *columns)
         earlier = getattr(self, "_encoder", None) if self.warm_start else None
         return fit_encoder(given, None, *columns, earlier)
@@ -381,3 +387,7 @@ class VectorQuantizer(
 
     def _restore(self, fitted: dict[str, Any], arrays: dict[str, Array]) -> None:
         self.__dict__.update(codebook_file.restored(fitted, arrays, len(self._encoder.positions)))
+
+
+def _score_of_chunk(model: VectorQuantizer, chunk: Chunk) -> tuple[float]:
+    return (model.score(chunk.X, sample_weight=chunk.weights) if chunk.weights.any() else 0.0,)

@@ -3,6 +3,7 @@
 from __future__ import annotations  # Keeps the signatures short in `help`.
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +11,15 @@ from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.callback import with_callbacks
 
-from rbfga._utils.checks import check_choice, check_number, float_array, sample_weights
+from rbfga._utils.checks import (
+    check_choice,
+    check_magnitude,
+    check_number,
+    float_array,
+    sample_weights,
+)
 from rbfga._utils.files import PathLike
+from rbfga.data.sources import Chunk
 from rbfga.kernels import Array
 from rbfga.kernels.threads import limit_threads
 from rbfga.network.losses import HuberLoss, Loss, PoissonDeviance, SquaredError, inverse_log_link
@@ -21,8 +29,15 @@ from .callbacks import Given
 from .docstrings import documented
 from .encoding import read_rows
 from .network import NetworkModel
-from .preparation import count_rows, require_targets, target_names
+from .preparation import (
+    count_rows,
+    require_targets,
+    row_numbers,
+    rows_with_filled_targets,
+    target_names,
+)
 from .search import Search, searching
+from .sources import chunkwise
 
 _LOSSES = "squared_error", "huber", "poisson"
 
@@ -91,20 +106,21 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
         self
         """
         with searching(self, Given(X, y, sample_weight), checkpoint, client) as search:
-            rows = read_rows(X)
-            targets = float_array(require_targets(y), "y", flat_too=True).astype(np.float64)
+            X, y, sample_weight = search.rows
+            rows, targets = read_rows(X), _checked_targets(y)
             weights = sample_weights(sample_weight, count_rows(rows, targets))
             names = target_names(y) or [f"y{j + 1}" for j in range(targets[0].size)]
             data = self._prepare(search, rows, targets, weights, names)
             link = "log" if self.loss == "poisson" else "identity"
-            if link == "log" and data.y.min() < 0:
-                raise ValueError(f"loss='poisson' needs targets of 0 or more, not {data.y.min():g}")
+            _check_range(self.loss, data.y)
             if self.warm_start and link != getattr(self, "link_", link):
                 raise ValueError("warm_start cannot change to or from loss='poisson'")
-            loss = self._loss(search)
-            self._train(search, data, loss, link_=link, _has_flat_targets=targets.ndim == 1)
+            own = {"link_": link, "_has_flat_targets": targets.ndim == 1}
+            read_targets = partial(_read_targets, self.loss, names)
+            self._train(search, data, self._loss(search), read_targets, **own)
         return self
 
+    @chunkwise
     @documented
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Predict the targets.
@@ -127,6 +143,7 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
         means, deviations = self._means_and_deviations(self._inputs(X))
         return self._shaped(means), self._shaped(deviations)
 
+    @chunkwise
     @documented
     def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Array, Array]:
         """Predict an interval around each prediction. Only the hybrid method has them.
@@ -144,24 +161,6 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
         low, high = self._interval(self._inputs(X), coverage)
         return self._shaped(low), self._shaped(high)
 
-    @documented
-    def jacobian(self, X: Any) -> Array:
-        """Compute the derivative of each prediction with respect to each input.
-
-        Parameters
-        ----------
-        $new_X
-
-        Returns
-        -------
-        ndarray of shape (rows, outputs, inputs)
-            The inputs are those of `input_names_`.
-        """
-        slopes = super().jacobian(X)
-        if self.link_ == "log":
-            slopes *= inverse_log_link(self._outputs(X))[:, :, None]
-        return slopes
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = self.loss == "poisson"
@@ -175,6 +174,12 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
         if self.loss == "poisson" and self.method not in ("hybrid", "gradient"):
             raise ValueError("loss='poisson' works with method='hybrid' or 'gradient' only")
 
+    @property
+    def _needs_rows_in_memory(self) -> str | None:
+        if self.loss == "huber" and self.method == "genetic":
+            return "loss='huber' with method='genetic'"
+        return super()._needs_rows_in_memory
+
     def _loss(self, search: Search) -> Loss:
         if self.loss == "poisson":
             return PoissonDeviance()
@@ -184,6 +189,12 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
 
     def _expected(self, outputs: Array) -> Array:
         return inverse_log_link(outputs) if self.link_ == "log" else outputs
+
+    def _jacobian(self, rows: Array) -> Array:
+        slopes = super()._jacobian(rows)
+        if self.link_ == "log":
+            slopes *= inverse_log_link(self.network_.predict(rows))[:, :, None]
+        return slopes
 
     def _shaped(self, values: Array) -> Array:
         return values[:, 0] if self._has_flat_targets else values
@@ -221,3 +232,23 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
         super()._restore(fitted, arrays)
         self._has_flat_targets = bool(fitted["flat_targets"])
         self.link_: str = fitted.get("link", "identity")
+
+
+def _checked_targets(y: Any) -> Array:
+    return float_array(require_targets(y), "y", flat_too=True).astype(np.float64)
+
+
+def _check_range(loss: str, targets: Array) -> None:
+    if loss == "poisson" and targets.min() < 0:
+        raise ValueError(f"loss='poisson' needs targets of 0 or more, not {targets.min():g}")
+
+
+def _read_targets(loss: str, names: list[str], chunk: Chunk) -> Chunk:
+    """As numbers. A row whose target is a code for a missing one loses its weight."""
+    targets = _checked_targets(chunk.y).reshape(chunk.n_rows, -1)
+    numbers = row_numbers(chunk.X, chunk.n_rows, chunk.first)
+    weights = chunk.weights * ~rows_with_filled_targets(targets, names, numbers)
+    if weights.any():
+        _check_range(loss, targets[weights > 0])
+        check_magnitude("y", targets[weights > 0])
+    return chunk._replace(y=targets, weights=weights)

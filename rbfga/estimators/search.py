@@ -9,6 +9,7 @@ from typing import Any
 from rbfga._utils.blas import serial_blas
 from rbfga._utils.files import PathLike
 from rbfga._utils.interrupts import holding_ctrl_c
+from rbfga.data.sources import Source, is_lazy
 from rbfga.evolution import (
     Algorithm,
     CheckpointError,
@@ -29,8 +30,10 @@ from .base import BaseModel
 from .callbacks import Given, watching
 from .parts import check_solutions, makes_algorithm, own_algorithm
 from .resuming import Origin, Paused, SavedRun, find_origin, fingerprint, load_run
+from .sources import opened
 
 _PATIENCE_WITH_TIME = 10  # Whoever gives a time wants it used, unless the search is plainly over.
+_SHARE_FOR_PASSES = 0.6
 
 Method = Problem | Algorithm[Any]
 """A GA's operators, or a whole algorithm."""
@@ -43,18 +46,29 @@ def searching(
     """Check the settings, start the clock, and set the threads for the whole of a fit."""
     estimator._check_settings()
     with limit_threads(estimator.n_jobs), serial_blas():
-        clock = Clock(estimator.max_time)
-        yield Search(estimator, given, clock, checkpoint, SavedRun.peek(checkpoint), client)
+        clock, saved = Clock(estimator.max_time), SavedRun.peek(checkpoint)
+        with opened(estimator, given, client) as (rows, source):
+            # The workers are busy with the rows, so the islands stay here.
+            islands_client = None if is_lazy(given.X) else client
+            yield Search(estimator, given, rows, source, clock, checkpoint, saved, islands_client)
 
 
 @dataclass(frozen=True)
 class Search:
     estimator: BaseModel
     given: Given
+    rows: Given  # What was given, in memory. With a source, they are a weighted sample of it.
+    source: Source | None
     clock: Clock
     checkpoint: PathLike | None
     saved: SavedRun | None
     client: Any
+
+    @property
+    def seconds_for_passes(self) -> float:
+        """The part of `max_time` that is left for the passes over a source."""
+        is_timed = self.source is not None and self.estimator.max_time is not None
+        return max(self.clock.left(), 0) * _SHARE_FOR_PASSES if is_timed else 0.0
 
     @property
     def is_version_1(self) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rbfga._utils.checks import check_choice
 from rbfga._utils.extras import require
+from rbfga.data.rows import Batch
 from rbfga.data.training import TrainingData
 from rbfga.kernels import Array
 from rbfga.kernels.scoring import population_errors
@@ -26,11 +27,16 @@ def check_device(device: str) -> None:
 
 
 def population_scorer(data: TrainingData, device: str, norm: int = 0) -> Scorer:
-    """Lay each shard out once, and add up their errors. Without targets, blocks are codewords."""
-    scorers = [
-        scorer(device, data.dtype, x, weights, y if data.rows.n_outputs else None, norm)
-        for x, y, weights in data.shards()
-    ]
+    """Add up the errors on each shard. Without targets, blocks are codewords."""
+    dtype, inputs, targets = data.dtype, data.inputs, data.targets
+
+    def for_shard(shard: Batch) -> Scorer:
+        y = targets.apply(shard.y) if shard.y.shape[1] else None
+        return scorer(device, dtype, inputs.apply(shard.x), shard.weights, y, norm)
+
+    if not data.rows.is_in_memory:  # The population goes to the rows.
+        return lambda *population: data.rows.total(lambda own: (for_shard(own)(*population),))[0]
+    scorers = [for_shard(shard) for shard in data.rows.shards()]
     return lambda blocks, lengths: np.asarray(sum(score(blocks, lengths) for score in scorers))
 
 

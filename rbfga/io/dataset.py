@@ -10,8 +10,10 @@ import pandas as pd
 
 from rbfga.data import cells, kinds
 from rbfga.data.numbers import numbers
+from rbfga.data.sources import Chunk
 from rbfga.data.table import Table
 from rbfga.estimators.classifier import RBFClassifier
+from rbfga.estimators.encoding.categories import word_finder
 from rbfga.estimators.preparation import rows_with_filled_targets
 from rbfga.estimators.quantizer import VectorQuantizer
 from rbfga.estimators.regressor import RBFRegressor
@@ -79,6 +81,21 @@ class Dataset:
         )
         return cls(task, table.without_targets(targets), y, ignore, categorical)
 
+    def like(self, chunk: Chunk) -> Chunk:
+        """Further rows of the same file, as `X` and `y` hold these."""
+        table, names = chunk.X, list(pd.DataFrame(self.y).columns)
+        y = _known_targets(table, names, self.task, self.categorical)
+        if self.task == "classification":
+            words, classes = y[names[0]], pd.Series(self.y).drop_duplicates()
+            by_word = dict(zip(classes.astype(str), classes, strict=True))
+            find = word_finder(by_word)
+            y = words.map({word: by_word.get(find(word), word) for word in words.unique()})
+            y = y.astype(classes.dtype) if classes.dtype.kind in "iO" else y
+        elif len(names) == 1:
+            y = y[names[0]]
+        chunk = chunk.part(np.flatnonzero(table.frame.index.isin(y.index)))
+        return chunk._replace(X=chunk.X.without_targets(names), y=y)
+
     def estimator(self) -> Any:
         """An unfitted one for the task."""
         return TASKS[self.task](ignore=self.ignore or None, categorical=self.categorical or None)
@@ -139,6 +156,17 @@ def _usual_task(table: Table, targets: list[str], categorical: list[str]) -> str
 def _targets(
     table: Table, names: list[str], task: str, categorical: list[str]
 ) -> pd.Series | pd.DataFrame:
+    y = _known_targets(table, names, task, categorical)
+    if y.empty:
+        raise ValueError(f"the target {names[0]!r} is empty in every row")
+    if task == "classification":
+        return _classes(y[names[0]])
+    return y[names[0] if len(names) == 1 else names]
+
+
+def _known_targets(
+    table: Table, names: list[str], task: str, categorical: list[str]
+) -> pd.DataFrame:
     """Of the rows that have them."""
     if task == "regression":
         y = pd.concat([numbers(table.frame[name], table.decimal) for name in names], axis=1)
@@ -150,14 +178,10 @@ def _targets(
         raise ValueError("classification takes one target; several targets must all be numbers")
 
     is_known = y.notna().all(axis=1)
-    if not is_known.any():
-        raise ValueError(f"the target {names[0]!r} is empty in every row")
-    if not is_known.all():
+    if is_known.any() and not is_known.all():
         first = y.index[~is_known][0]
         cells.note(f"left out {(~is_known).sum()} rows with no target, first row {first}")
-    if task == "classification":
-        return _classes(y.loc[is_known, names[0]])
-    return y.loc[is_known, names[0] if len(names) == 1 else names]
+    return y[is_known]
 
 
 def _classes(words: pd.Series) -> pd.Series:

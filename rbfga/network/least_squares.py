@@ -43,6 +43,18 @@ def solve_precisely(network: Network, tiles: Tiles) -> Network:
     return with_coefficients(network, scipy.linalg.solve_triangular(r, targets))
 
 
+def moments_of(network: Network, tiles: Tiles, *, imitate: bool = False) -> Array:
+    """The weighted products of the columns of the design and the targets."""
+    own = coefficients(network)
+    moments = np.zeros((sum(own.shape), sum(own.shape)))
+    for piece, design in designs(network, tiles):
+        targets = own.T @ design if imitate else untile(piece.y).T
+        columns = np.vstack((design, targets), dtype=np.float64)
+        columns *= np.sqrt(piece.weights.ravel(), dtype=np.float64)
+        moments += columns @ columns.T
+    return moments
+
+
 class NormalEquations(NamedTuple):
     """Weighted moments of a network's design and targets, centred so that the intercept drops out.
 
@@ -59,14 +71,12 @@ class NormalEquations(NamedTuple):
     @classmethod
     def of(cls, network: Network, tiles: Tiles, *, imitate: bool = False) -> Self:
         """With `imitate`, the targets are the network's own outputs."""
-        own = coefficients(network)
-        moments = np.zeros((sum(own.shape), sum(own.shape)))
-        for piece, design in designs(network, tiles):
-            targets = own.T @ design if imitate else untile(piece.y).T
-            columns = np.vstack((design, targets), dtype=np.float64)
-            columns *= np.sqrt(piece.weights.ravel(), dtype=np.float64)
-            moments += columns @ columns.T
-        constant = len(own) - 1
+        return cls.from_moments(network, moments_of(network, tiles, imitate=imitate))
+
+    @classmethod
+    def from_moments(cls, network: Network, moments: Array) -> Self:
+        """From a sum of what `moments_of` gives, which is changed in place."""
+        constant = network.n_units + network.n_inputs
         moments /= moments[constant, constant]
         means = moments[constant].copy()
         moments -= np.outer(means, means)

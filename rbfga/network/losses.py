@@ -45,6 +45,10 @@ class Loss(ABC):
     def measure(self, outputs: Array, truth: Batch) -> Measure:
         """The loss of outputs for scaled rows."""
 
+    def total(self, outputs: Array, truth: Batch) -> float:
+        """The weighted sum of the losses of the outputs as they are, without calibration."""
+        return float(self.measure(outputs, truth).losses.sum() * truth.weights.sum())
+
     def output_scaling(self, targets: Scaling) -> Scaling:
         """From a network's outputs in the user's units to those that training sees."""
         return targets
@@ -169,6 +173,9 @@ class CrossEntropy(Loss):
         logs = log_softmax(ideal, axis=1)
         excess = np.vdot(np.exp(logs), logs - log_softmax(outputs, axis=1))
         return np.full(outputs.shape[1], max(excess, 0) / outputs.size)
+
+    def total(self, outputs: Array, truth: Batch) -> float:
+        return -float(truth.weights @ np.vecdot(truth.y, log_softmax(outputs, axis=1)))
 
     def measure(self, outputs: Array, truth: Batch) -> Measure:
         if not np.isfinite(outputs).all():

@@ -31,19 +31,18 @@ _NEIGHBOURS, _MOST_REFERENCE_ROWS, _MOST_LOCAL_FACTOR = 12, 4096, 3
 def reweighted(rows: Batch, seed: int, clock: Clock) -> Batch:
     """The rows, with less weight on wild targets."""
     y = rows.y.reshape(len(rows.y), -1)
-    low, high = np.quantile(y, [_TAIL_SHARE, 1 - _TAIL_SHARE], axis=0)
-    usual = np.array([gap or _usual_gap(one) for gap, one in zip(high - low, y.T, strict=True)])
-    margin, last = _FIRST_MARGIN * usual, np.inf
+    low, high, usual = _usual_range(y)
+    margin, last = _FIRST_MARGIN * usual, np.full(len(usual), np.inf)
     tamed = rows._replace(y=y.clip(low - margin, high + margin))
     for _ in range(_MOST_PILOTS):
         predictions = _pilot_predictions(tamed, seed, Clock(_TIME_SHARE * clock.left()))
         misses = np.abs(y - predictions)
-        overall = np.maximum(_THRESHOLD * np.median(misses, axis=0), _LEAST_THRESHOLD * usual)
+        overall = usual_thresholds(y, predictions)
         thresholds = _local_thresholds(rows.x, misses, overall)
         # Where the targets truly run far out, as a skewed one's do, misses are large too.
         beyond = np.abs(predictions - predictions.clip(low, high))
         thresholds = np.maximum(thresholds, _SHARE_BEYOND * beyond)
-        before, tamed = tamed, _weighed(rows._replace(y=y), predictions, thresholds)
+        before, tamed = tamed, weighed(rows._replace(y=y), predictions, thresholds)
         is_recovering = (
             tamed.weights > _RECOVERY * before.weights + _RECOVERED * rows.weights
         ).any()
@@ -54,13 +53,26 @@ def reweighted(rows: Batch, seed: int, clock: Clock) -> Batch:
     return tamed._replace(y=tamed.y.reshape(rows.y.shape))
 
 
+def usual_thresholds(y: Array, predictions: Array) -> Array:
+    """For each target, the miss beyond which it is wild."""
+    misses = np.median(np.abs(y - predictions), axis=0)
+    return np.asarray(np.maximum(_THRESHOLD * misses, _LEAST_THRESHOLD * _usual_range(y)[2]))
+
+
+def _usual_range(y: Array) -> tuple[Array, Array, Array]:
+    """Its ends, and its length, which is never 0."""
+    low, high = np.quantile(y, [_TAIL_SHARE, 1 - _TAIL_SHARE], axis=0)
+    lengths = [gap or _usual_gap(one) for gap, one in zip(high - low, y.T, strict=True)]
+    return low, high, np.array(lengths)
+
+
 def _usual_gap(values: Array) -> float:
     """Of a target that nearly always has one value: how far the others lie from that."""
     gaps = np.abs(values - np.median(values))
     return float(np.median(gaps[gaps > 0])) if gaps.any() else 1.0
 
 
-def _weighed(rows: Batch, predictions: Array, thresholds: Array) -> Batch:
+def weighed(rows: Batch, predictions: Array, thresholds: Array) -> Batch:
     """A row has one weight, so a wild target beside good ones is moved towards its prediction."""
     residuals = (rows.y - predictions).clip(-_FARTHEST * thresholds, _FARTHEST * thresholds)
     ratios = np.maximum(np.abs(residuals) / thresholds, 1)

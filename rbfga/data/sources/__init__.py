@@ -1,8 +1,20 @@
 """Rows that need not fit in memory: a mapped array, a Parquet file or a Dask collection."""
 
 from .files import LocalSource, open_file
-from .opening import as_source
+from .opening import as_source, is_lazy
+from .rows import SourceRows, as_batch
 from .sampling import draw, uniform_sample
 from .source import Chunk, Source
 
-__all__ = ["Chunk", "LocalSource", "Source", "as_source", "draw", "open_file", "uniform_sample"]
+__all__ = [
+    "Chunk",
+    "LocalSource",
+    "Source",
+    "SourceRows",
+    "as_batch",
+    "as_source",
+    "draw",
+    "is_lazy",
+    "open_file",
+    "uniform_sample",
+]

@@ -10,10 +10,11 @@ import dask.array as da
 import numpy as np
 
 from rbfga._utils.blas import serial_blas
+from rbfga.data.rows import Sums, add
 from rbfga.kernels import Array
 from rbfga.kernels.threads import limit_threads
 
-from .source import Chunk, Source, Step, Sums, add, run_job
+from .source import Chunk, Source, Step, run_job
 
 T = TypeVar("T")
 

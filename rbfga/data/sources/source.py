@@ -12,11 +12,11 @@ import pandas as pd
 
 from rbfga._utils.checks import unmasked
 from rbfga.data import cells
+from rbfga.data.rows import Sums, add
 from rbfga.data.table import Table
 from rbfga.kernels import Array
 
 T = TypeVar("T")
-Sums = TypeVar("Sums", bound=tuple[Any, ...])
 
 
 class Chunk(NamedTuple):
@@ -93,11 +93,6 @@ class Source(ABC):
     def _check_length(self, name: str, length: int) -> None:
         if length != self.n_rows:
             raise ValueError(f"X has {self.n_rows:,} rows, but {name} has {length:,}")
-
-
-def add(*terms: Sums) -> Sums:
-    sums = (functools.reduce(np.add, values) for values in zip(*terms, strict=True))
-    return getattr(terms[0], "_make", tuple)(sums)  # type: ignore[return-value]
 
 
 def run_job(
