@@ -129,8 +129,9 @@ def large(data):
             seconds, codewords = timed(peer, X, k)
             used, error = fits(ours(k, max_time=seconds / 2), X, [0])
             cells += seconds, used / seconds, 100 * (error / sse(X, codewords) - 1)
-        tracemalloc.start()
         unhurried = fits(ours(k), X, [0])[0]
+        tracemalloc.start()
+        VectorQuantizer(k, random_state=0).fit(X)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return name, k, *cells, unhurried, (peak + X.nbytes) / (24 * X.size + 1e8)
@@ -142,20 +143,18 @@ def large(data):
 
 def predict(_):
     def measure(n, k):
-        X = np.random.default_rng(0).standard_normal((1_000_000, n), "f4")
-        kmeans = KMeans(k, max_iter=3, random_state=0).fit(X[:20_000])
-        codewords, model = (
-            kmeans.cluster_centers_,
-            VectorQuantizer(k, n_generations=0).fit(X[: k * 2]),
-        )
+        n_rows = min(1_000_000, 2**26 // n, 2**35 // (k * (n + 8)))
+        X = np.random.default_rng(0).standard_normal((n_rows, n), "f4")
+        kmeans = KMeans(k, init="random", max_iter=2, random_state=0).fit(X[: max(4 * k, 2000)])
+        codewords, model = kmeans.cluster_centers_, VectorQuantizer(1).fit(X[:2])
         model.cluster_centers_ = codewords
         jobs = model.predict, kmeans.predict, lambda X: faiss.knn(X, codewords, 1)
         mine, *theirs = (best_time(job, X, repeats=2) for job in jobs)
-        return n, k, mine * 1e3, theirs[0] / mine, theirs[1] / mine
+        return n, k, n_rows, mine * 1e3, theirs[0] / mine, theirs[1] / mine
 
-    cases = ((n, k) for n in (2, 8, 32, 128) for k in (16, 256))
-    heads = "Inputs", "k", "ms", "KMeans / ours", "faiss / ours"
-    rows = show("predict on 1,000,000 float32 rows", heads, (measure(*case) for case in cases))
+    cases = ((n, k) for n in (2, 8, 32, 128, 384, 1024) for k in (16, 256, 4096))
+    heads = "Inputs", "k", "Rows", "ms", "KMeans / ours", "faiss / ours"
+    rows = show("predict in float32", heads, (measure(*case) for case in cases))
     print(f"Against the faster peer, geometric mean: {gmean([min(row[-2:]) for row in rows]):.2f}")
 
 

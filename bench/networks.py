@@ -323,9 +323,7 @@ def predict(data):
         batch = X[np.arange(20_000) % len(X)]
         for label, rival in rivals.items():
             rival.fit(X, y)
-            on_batch = best_time(rival.predict, batch, repeats=1) / best_time(
-                ours.predict, batch, repeats=5
-            )
+            on_batch = best_time(rival.predict, batch) / best_time(ours.predict, batch)
             mine, theirs = (best_time(model.predict, X[:1], repeats=300) for model in (ours, rival))
             yield name, ours.n_units_, label, on_batch, mine * 1e6, theirs / mine
 

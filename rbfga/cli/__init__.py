@@ -1,5 +1,6 @@
 """The `rbfga` command. Each command imports what it needs when it runs, so that --help is quick."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -35,6 +36,8 @@ def command() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status. An error is one line on standard error."""
+    # Arrow's usual allocator reserves a gigabyte at once, which a `ulimit` counts as used.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         with printing_notes() as notes:
             return command.main(arguments, "rbfga", standalone_mode=False, obj=notes) or 0

@@ -25,7 +25,7 @@ from .model import Network
 from .objective import NetworkObjective
 from .robust import usual_thresholds, weighed
 
-_USUAL_ROWS, _USUAL_VALUES, _LEAST_ROWS = 2**18, 2**22, 2**13  # Of a sample.
+_USUAL_ROWS, _USUAL_VALUES, _LEAST_ROWS = 2**18, 2**21, 2**14  # Of a sample.
 _MOST_PASSES, _TOLERANCE = 5, 1e-3
 _PART_ROWS = 2**14
 _LEAST_CURVATURE = 1e-3
