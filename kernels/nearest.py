@@ -23,35 +23,60 @@ from .simd import (
     where_less,
 )
 from .tiles import as_rows, scratch, tile_rows
+from .transposing import load_scaled
 from .units import squared_distance
 
 _WIDTH = lanes(np.float32)
 GROUP = 6 if _WIDTH == 64 else 3  # The codewords that share each load: as many as registers allow.
 _FEW_ROWS = 16  # Below this, preparing to screen takes longer than an exact search.
+# With few inputs, ranking a cost takes longer than computing it. So among many codewords only each
+# block's least cost is ranked, and the best block is then searched exactly.
+_BLOCK_TILES = 3
+_BLOCK_GROUPS = _BLOCK_TILES * lanes(np.float64) // GROUP
+_LEAST_BLOCKED, _BLOCKED_PER_INPUT = 768, 128
+_WAITING_ROWS = 256  # Close calls are decided together, so that the codebook is read once for all.
+NO_LABEL = -1
 
 
 def nearest(rows: Array, codewords: Array, errors: Array | None = None) -> Array:
-    """Each row's nearest codeword (the first, in a tie). `errors` gets the squared distances."""
+    """Each row's nearest codeword (the first, in a tie). `errors` gets the squared distances.
+
+    A row whose distances are not finite gets `NO_LABEL`.
+    """
     rows, labels = as_rows(rows), np.empty(len(rows), np.int32)
-    codebook = tile_rows(codewords, np.float64)
+    codewords = np.require(codewords, np.float64, ["C", "W"])
+    codebook, (k, n) = tile_rows(codewords, np.float64), codewords.shape
     if len(rows) < _FEW_ROWS and errors is None:
         _search_exactly(rows, codebook, labels)
         return labels
 
     centre = codewords.mean(axis=0).astype(rows.dtype)
-    scale = 2.0 ** -max(np.frexp(np.abs(codewords - centre).max())[1], np.finfo(rows.dtype).minexp)
-    scaled = (codewords - centre) * scale
-    squares = np.square(scaled).sum(axis=1)
-    groups, largest_square = in_groups(-2 * scaled, squares), float(np.float32(squares.max()))
-    frame = centre, rows.dtype.type(scale)
+    reach = max((codewords.max(axis=0) - centre).max(), (centre - codewords.min(axis=0)).max())
+    scale = 2.0 ** -max(np.frexp(reach)[1], np.finfo(rows.dtype).minexp)
+    frame, groups = (centre, rows.dtype.type(scale)), np.empty((-(-k // GROUP), n + 1, GROUP), "f4")
+    _fill_groups(codewords, *frame, groups)
+    largest_square = float(groups[:, n].reshape(-1)[:k].max())
+    by_blocks = k >= _LEAST_BLOCKED + _BLOCKED_PER_INPUT * n
 
-    codewords = np.require(codewords, np.float64, ["C", "W"])
     for part in launches(len(rows), groups.size):
-        n_tiles = -(-len(rows[part]) // _WIDTH)
-        _screen(n_tiles, rows[part], *frame, groups, largest_square, codebook, labels[part])
+        n_tiles, own = -(-len(rows[part]) // _WIDTH), labels[part]
+        _screen(n_tiles, rows[part], *frame, groups, largest_square, by_blocks, codebook, own)
         if errors is not None:
-            _measure(len(rows[part]), rows[part], codewords, labels[part], errors[part])
+            _measure(len(own), rows[part], codewords, own, errors[part])
     return labels
+
+
+@serial
+def _fill_groups(codewords: Array, centre: Array, scale: float, groups: Array) -> None:
+    """The costs ‖c‖² − 2 x·c, laid out as `in_groups` does."""
+    n = len(centre)
+    for label in range(len(groups) * GROUP):
+        terms, square = groups[label // GROUP, :, label % GROUP], 0.0
+        for j in range(n):
+            value = (codewords[min(label, len(codewords) - 1), j] - centre[j]) * scale
+            terms[j] = -2 * value
+            square += value * value
+        terms[n] = square if label < len(codewords) else np.inf
 
 
 def in_groups(slopes: Array, constants: Array) -> Array:
@@ -90,8 +115,7 @@ def nearest_codeword(codebook: Array, row: Array) -> int:
 
 @serial
 def _search_exactly(rows: Array, codebook: Array, labels: Array) -> None:
-    for row in range(len(rows)):
-        labels[row] = nearest_codeword(codebook, rows[row])
+    _decide(rows, np.arange(len(rows)), codebook, np.empty(len(rows)), labels)
 
 
 @inline
@@ -137,17 +161,36 @@ def _two_nearest(x: Array, groups: Array) -> tuple[Vector, ...]:
 
 
 @inline
-def load_scaled(rows: Array, centre: Array, scale: float, out: Array) -> None:
-    """Shift, scale and transpose up to a tile of rows, a cache line of the result at a time."""
-    for first in range(0, len(rows) - 15, 16):
-        some = rows[first:]
-        for j in range(len(centre)):
-            line = out[j, first:]
-            for lane in range(16):
-                line[lane] = (some[lane, j] - centre[j]) * scale
-    for lane in range(len(rows) & -16, out.shape[1]):
-        for j in range(len(centre)):
-            out[j, lane] = (rows[min(lane, len(rows) - 1), j] - centre[j]) * scale
+def _least_of_three(costs: tuple[Vector, ...], least: Vector) -> Vector:
+    return minimum(minimum(costs[0], costs[1]), minimum(costs[2], least))
+
+
+@inline
+def _two_nearest_blocks(x: Array, groups: Array) -> tuple[Vector, ...]:
+    """The block of the nearest codeword, and the least costs of the two best blocks."""
+    best_two: tuple[Vector, ...] = filled(x, 0), filled(x, np.inf), filled(x, np.inf)
+    for first in range(0, len(groups), _BLOCK_GROUPS):
+        least = filled(x, np.inf)
+        for number in range(first, min(first + _BLOCK_GROUPS, len(groups))):
+            low, high = group_costs(x, groups[number])
+            least = _least_of_three(low, least)
+            if GROUP == 6:
+                least = _least_of_three(high, least)
+        best_two = _rank(least, first // _BLOCK_GROUPS, best_two)
+    return best_two
+
+
+@inline
+def _decide(rows: Array, which: Array, codebook: Array, least: Array, labels: Array) -> None:
+    """As `nearest_codeword`, for several rows, with each tile of the codebook read once."""
+    for k in range(len(which)):
+        labels[which[k]], least[k] = NO_LABEL, np.inf
+    for tile in range(len(codebook)):
+        for k in range(len(which)):
+            distance = squared_distance(vectors(codebook)[tile], rows[which[k]])
+            if lanes_less(distance, least[k]):
+                labels[which[k]] = tile * codebook.shape[2] + least_lane(distance)
+                least[k] = lowest(distance)
 
 
 @parallel
@@ -159,29 +202,39 @@ def _screen(
     scale: float,
     groups: Array,
     largest_square: float,
+    by_blocks: bool,
     codebook: Array,
     labels: Array,
 ) -> None:
     n = rows.shape[1]
     room = scratch(n + 1, groups)
     x, winners = vectors(room)[:n], room[n]
+    waiting, least, n_waiting = np.empty(_WAITING_ROWS, np.int64), np.empty(_WAITING_ROWS), 0
     for tile in range(start, stop):
         first_row = tile * _WIDTH
         count = min(_WIDTH, len(rows) - first_row)
         load_scaled(rows[first_row : first_row + count], centre, scale, room)
-        vectors(room)[n], first, second = _two_nearest(x, groups)
+        best_two = _two_nearest_blocks(x, groups) if by_blocks else _two_nearest(x, groups)
+        vectors(room)[n], first, second = best_two
 
         size = filled(x, 2 * largest_square)
         for j in range(n):
             size = fma(x[j], x[j], size)
         # Each cost is off by under (n + 3) · 2⁻²⁴ · (‖x‖² + 2‖c‖²).
         clear = lanes_less(size * ((n + 4) * 2.0**-23), second - first)
+        own = labels[first_row : first_row + count]
         for lane in range(count):
-            row = first_row + lane
-            if clear >> lane & 1:
-                labels[row] = winners[lane]
-            else:
-                labels[row] = nearest_codeword(codebook, rows[row])
+            own[lane] = winners[lane]
+        for lane in range(count if by_blocks else 0):
+            block = codebook[_BLOCK_TILES * own[lane] : _BLOCK_TILES * (own[lane] + 1)]
+            own[lane] *= _BLOCK_GROUPS * GROUP
+            own[lane] += nearest_codeword(block, rows[first_row + lane])
+        for lane in range(count if ~clear else 0):
+            if not clear >> lane & 1:
+                waiting[n_waiting], n_waiting = first_row + lane, n_waiting + 1
+        if n_waiting > _WAITING_ROWS - _WIDTH or tile == stop - 1:
+            _decide(rows, waiting[:n_waiting], codebook, least, labels)
+            n_waiting = 0
 
 
 @parallel

@@ -9,9 +9,10 @@ import numpy as np
 
 from . import Array
 from .jit import inline, parallel, serial
-from .nearest import GROUP, group_costs, load_scaled
+from .nearest import GROUP, group_costs
 from .simd import Vector, filled, fma, minimum, total, vectors, where_equal, where_less
 from .tiles import scratch
+from .transposing import load_scaled
 
 _BUCKETS = 32
 _NEGLIGIBLE = 1e-4  # A row that outweighs the rest of its cluster by more is the cluster.

@@ -137,25 +137,25 @@ def _fold(builder: Any, value: Any, combine: Callable[[Any, Any], Any]) -> Any:
     return builder.extract_element(value, cgutils.int32_t(0))
 
 
-def _operation(definition: Callable[..., Any]) -> Callable[..., Any]:
+def operation(definition: Callable[..., Any]) -> Callable[..., Any]:
     """Numba's `intrinsic`, with a type that mypy can follow."""
-    operation: Callable[..., Any] = intrinsic(definition)
-    return operation
+    typed: Callable[..., Any] = intrinsic(definition)
+    return typed
 
 
-@_operation
+@operation
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a · b + c, in one instruction where the CPU has it."""
     return _lanewise(_emit_fma, a, b, c)
 
 
-@_operation
+@operation
 def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where a < b, `otherwise` in the rest."""
     return _lanewise(_emit_where_less, a, b, then, otherwise)
 
 
-@_operation
+@operation
 def where_equal(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where a = b, `otherwise` in the rest."""
 
@@ -165,31 +165,31 @@ def where_equal(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _lanewise(emit, a, b, then, otherwise)
 
 
-@_operation
+@operation
 def minimum(_: Any, a: Any, b: Any) -> Any:
     """The lesser value in each lane."""
     return _lanewise(lambda builder, a, b: _emit_where_less(builder, a, b, a, b), a, b)
 
 
-@_operation
+@operation
 def maximum(_: Any, a: Any, b: Any) -> Any:
     """The greater value in each lane."""
     return _lanewise(lambda builder, a, b: _emit_where_less(builder, b, a, a, b), a, b)
 
 
-@_operation
+@operation
 def exp_neg(_: Any, q: Any) -> Any:
     """exp(-q) for q ≥ 0. It levels off at 4e-18 in float32 and 5e-131 in float64."""
     return _lanewise(_emit_exp_neg, q)
 
 
-@_operation
+@operation
 def logarithm(_: Any, a: Any) -> Any:
     """The natural logarithm, lane by lane, so no faster than scalar code."""
     return _lanewise(lambda builder, a: _call_llvm(builder, "log", a), a)
 
 
-@_operation
+@operation
 def filled(_: Any, like: Any, value: Any) -> Any:
     """A vector of the type that the array `like` holds, with `value` in every lane."""
 
@@ -199,7 +199,7 @@ def filled(_: Any, like: Any, value: Any) -> Any:
     return like.dtype(like, value), lower
 
 
-@_operation
+@operation
 def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes, in float64."""
 
@@ -210,7 +210,7 @@ def total(_: Any, vector: Any) -> Any:
     return types.float64(vector), lower
 
 
-@_operation
+@operation
 def lowest(_: Any, vector: Any) -> Any:
     """The least lane."""
 
@@ -235,19 +235,19 @@ def _lane_set(comparison: str, *operands: Any) -> Any:
     return types.int64(*operands), lower
 
 
-@_operation
+@operation
 def lanes_less(_: Any, a: Any, b: Any) -> Any:
     """The lanes where a < b, as the bits of an integer."""
     return _lane_set("<", a, b)
 
 
-@_operation
+@operation
 def lanes_unequal(_: Any, a: Any, b: Any) -> Any:
     """The lanes where a ≠ b, as the bits of an integer."""
     return _lane_set("!=", a, b)
 
 
-@_operation
+@operation
 def first_lane(_: Any, bits: Any) -> Any:
     """The first lane in a set that is not empty. `bits & (bits - 1)` is the set without it."""
 
@@ -257,7 +257,7 @@ def first_lane(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lower
 
 
-@_operation
+@operation
 def align_stack(_: Any) -> Any:
     """For a kernel that leaves `vectors`, which does this too, to its inlined helpers."""
     return types.none(), lambda context, builder, *_: _align_stack(builder.function)
@@ -269,7 +269,7 @@ def _align_stack(function: Any) -> None:
     function.attributes.alignstack = VECTOR_BYTES // 4
 
 
-@_operation
+@operation
 def vectors(_: Any, array: Any) -> Any:
     """View a C-contiguous array (..., lanes) as an array (...) of vectors."""
     if array.layout != "C":

@@ -15,7 +15,7 @@ from rbfga.kernels.centroids import add_deviations
 from rbfga.kernels.deduplication import count_distinct
 from rbfga.kernels.kohonen import pull_winners
 from rbfga.kernels.losses import CROSS_ENTROPY, POISSON, SQUARED_ERROR
-from rbfga.kernels.nearest import distances, nearest
+from rbfga.kernels.nearest import NO_LABEL, distances, nearest
 from rbfga.kernels.tiles import all_finite, column_ranges, tile_rows, untile
 from rbfga.kernels.ward import merge_cheapest
 from rbfga.network.algebra import coefficients, round_units
@@ -181,7 +181,10 @@ def test_least_squares_survives_equal_units(rng):
     )
 
 
-@pytest.mark.parametrize(("n_rows", "n", "k"), [(1, 3, 5), (333, 1, 1), (500, 2, 70), (129, 40, 7)])
+@pytest.mark.parametrize(
+    ("n_rows", "n", "k"),
+    [(1, 3, 5), (333, 1, 1), (500, 2, 70), (129, 40, 7), (100, 16, 9), (700, 2, 1201)],
+)
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_nearest_codewords(rng, n_rows, n, k, dtype):
     X, codewords, errors = (
@@ -196,10 +199,20 @@ def test_nearest_codewords(rng, n_rows, n, k, dtype):
     np.testing.assert_allclose(distances(X, codewords) ** 2, expected, rtol=1e-12)
 
 
-def test_labels_are_exact_where_float32_cannot_tell(rng):
-    codewords = np.vstack((rng.normal(size=(40, 3)), [[1e5, 0, 0]]))
+@pytest.mark.parametrize("n_rows", [3, 200])
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e200])
+def test_a_row_without_finite_distances_has_no_label(rng, n_rows, value):
+    X = rng.normal(size=(n_rows, 20))
+    X[1, 17] = value
+    for k in (1, 9):
+        assert np.flatnonzero(nearest(X, rng.normal(size=(k, 20))) == NO_LABEL).tolist() == [1]
+
+
+@pytest.mark.parametrize("k", [40, 1500])
+def test_labels_are_exact_where_float32_cannot_tell(rng, k):
+    codewords = np.vstack((rng.normal(size=(k, 3)), [[1e5, 0, 0]]))
     codewords[7] = codewords[3]
-    a, b = rng.integers(41, size=(2, 3000))
+    a, b = rng.integers(k + 1, size=(2, 3000))
     X = (codewords[a] + codewords[b]) / 2 + 1e-9 * rng.normal(size=(3000, 3))
     X[0] = 1e100
     gaps = reference.squared_distances(X, codewords)

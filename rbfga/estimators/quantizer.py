@@ -26,7 +26,7 @@ from rbfga.codebook.summary import Summary
 from rbfga.data.sources import Chunk, Source, SourceRows, as_source, is_lazy
 from rbfga.evolution import Population
 from rbfga.kernels import Array
-from rbfga.kernels.nearest import distances, nearest
+from rbfga.kernels.nearest import NO_LABEL, distances, nearest
 from rbfga.kernels.threads import limit_threads
 
 from . import codebook_file, version_1
@@ -262,7 +262,18 @@ class VectorQuantizer(
             The labels, which count the codewords from 0.
         """
         with limit_threads(self.n_jobs):
-            return self._labels(self._inputs(X))
+            # The search itself finds NaN and infinity, which spares a pass over the rows.
+            if (
+                self.__sklearn_is_fitted__()
+                and self._space == Space()
+                and self._encoder.passes_on(X)
+            ):
+                if (labels := self._labels(X)).min() > NO_LABEL:
+                    return labels
+            labels = self._labels(self._inputs(X))
+        if labels.min() == NO_LABEL:
+            raise ValueError(f"row {labels.argmin() + 1} has no finite distance from any codeword")
+        return labels
 
     @chunkwise
     @documented

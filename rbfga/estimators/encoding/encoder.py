@@ -69,11 +69,15 @@ class Encoder:
             for column in self.columns
         )
 
+    def passes_on(self, X: Any) -> bool:
+        """Whether X is the inputs already, provided that its values are finite."""
+        is_matrix = type(X) is np.ndarray and X.shape[1:] == (len(self.names),) and len(X) > 0
+        return is_matrix and self.is_plain and X.dtype in FLOATS
+
     def transform(self, X: Any, owner: str, takes_nan: bool = True) -> Array:
         """The inputs for new rows. `owner` names the estimator in messages."""
         # Checks can take longer than predicting, so plainly good rows skip them.
-        is_matrix = type(X) is np.ndarray and X.shape[1:] == (len(self.names),) and len(X) > 0
-        if is_matrix and self.is_plain and X.dtype in FLOATS:
+        if self.passes_on(X):
             matrix: Array = np.ascontiguousarray(X)
             if all_finite(matrix):
                 return matrix
