@@ -1,7 +1,9 @@
 """Codebook quality and speed: `python -m bench.codebooks DATA [PART ...]`."""
 
+import itertools
 import tracemalloc
 import warnings
+from functools import partial
 
 import faiss
 import numpy as np
@@ -11,8 +13,10 @@ from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 from scipy.io import arff
 from scipy.stats import gmean
+from sklearn import datasets
 from sklearn.cluster import KMeans, MiniBatchKMeans
-from sklearn.datasets import load_sample_image, make_blobs
+from sklearn.metrics import silhouette_score
+from sklearn.preprocessing import scale
 from superkmeans import SuperKMeans
 from threadpoolctl import threadpool_limits
 
@@ -107,6 +111,7 @@ def bkmeans(data):
 
 
 def run_faiss(X, k):
+    """On all rows. By default, faiss trains on a sample of 256 for each codeword."""
     model = faiss.Kmeans(X.shape[1], k, max_points_per_centroid=len(X), min_points_per_centroid=1)
     model.train(X)
     return model.centroids
@@ -114,18 +119,22 @@ def run_faiss(X, k):
 
 def large(data):
     def blobs(n_rows, n, centres):
-        return make_blobs(n_rows, n, centers=centres, cluster_std=4, random_state=0)[0]
+        return datasets.make_blobs(n_rows, n, centers=centres, cluster_std=4, random_state=0)[0]
 
     def cases():
         yield "birch1", load(data, "birch1"), 100
-        yield "photo", load_sample_image("china.jpg").reshape(-1, 3), 64
+        yield "photo", datasets.load_sample_image("china.jpg").reshape(-1, 3), 64
         for n_rows, n, k in ((1_000_000, 16, 256), (100_000, 128, 1024)):
             yield f"{n_rows:,} × {n}, blobs", blobs(n_rows, n, k // 2), k
             yield f"{n_rows:,} × {n}, normal", np.random.default_rng(0).normal(size=(n_rows, n)), k
 
     def measure(name, X, k):
         X, cells = X.astype("f4"), []
-        for peer in (run_faiss, lambda X, k: KMeans(k, random_state=0).fit(X).cluster_centers_):
+        for peer in (
+            default_faiss,
+            run_faiss,
+            lambda X, k: KMeans(k, random_state=0).fit(X).cluster_centers_,
+        ):
             seconds, codewords = timed(peer, X, k)
             used, error = fits(ours(k, max_time=seconds / 2), X, [0])
             cells += seconds, used / seconds, 100 * (error / sse(X, codewords) - 1)
@@ -137,7 +146,18 @@ def large(data):
         return name, k, *cells, unhurried, (peak + X.nbytes) / (24 * X.size + 1e8)
 
     heads = "Our share", "SSE above, %"
-    heads = "Data", "k", "faiss, s", *heads, "KMeans, s", *heads, "Default, s", "Memory / limit"
+    heads = (
+        "Data",
+        "k",
+        "faiss, s",
+        *heads,
+        "On all rows, s",
+        *heads,
+        "KMeans, s",
+        *heads,
+        "Default, s",
+        "Memory / limit",
+    )
     show("Given half of each peer's time, in float32", heads, (measure(*case) for case in cases()))
 
 
@@ -218,6 +238,50 @@ def embeddings(_):
     show("Embeddings", ("Data", "k", "Default fit, s", *heads), rows)
 
 
+def many(_):
+    """faiss runs for the largest size only, which takes it some ten minutes."""
+    rng, spreads = np.random.default_rng(0), np.arange(1, 129, dtype="f4") ** -0.5
+    centres = spreads * rng.standard_normal((5000, 128), "f4")
+    X = centres[(5000 * rng.random(1_000_000) ** 2).astype(int)]
+    X += 0.2 * rng.standard_normal(X.shape, "f4")
+    VectorQuantizer(128, n_generations=0).fit(X[:70_000])
+    rows = ((k, *fits(ours(k), X, [0])) for k in (1024, 4096, 16_384))
+    *_, (k, seconds, error) = show("1,000,000 × 128, clustered", ("k", "Seconds", "SSE"), rows)
+    its_seconds, codewords = timed(default_faiss, X, k)
+    print(f"Time / faiss's {seconds / its_seconds:.3f}; SSE / its {error / sse(X, codewords):.4f}")
+
+
+def sizes(data):
+    """The number of clusters that is chosen, beside the best silhouette of a `KMeans` sweep."""
+
+    def cases():
+        yield "iris", datasets.load_iris().data, 3
+        yield "wine, standardised", scale(datasets.load_wine().data), 3
+        yield "breast cancer, standardised", scale(datasets.load_breast_cancer().data), 2
+        yield "digits", datasets.load_digits().data, 10
+        yield "ruspini", load(data, "ruspini"), 4
+        yield "unbalance", np.loadtxt(data / "vq/unbalance.data.gz"), 8
+        corners = 15 * np.array([[0, 0], [1, 0], [0, 1], [1, 1], [2, 0.5]])
+        yield "five uneven blobs", make_blobs([2000, 2000, 30, 30, 30], centers=corners)[0], 5
+        for k, n in itertools.product((4, 9, 20), (2, 6, 24)):
+            counts = np.geomspace(30, 400, k).astype(int)
+            yield f"{k} blobs in {n} inputs", make_blobs(counts, n, center_box=(-25, 25))[0], k
+
+    def sweep(X, high):
+        labels = (KMeans(k, random_state=0).fit_predict(X) for k in range(2, high + 1))
+        return 2 + int(np.argmax([silhouette_score(X, one) for one in labels]))
+
+    def measure(name, X, k):
+        seconds, model = timed(VectorQuantizer((2, 2 * k + 4), random_state=0).fit, X)
+        its_seconds, its_size = timed(sweep, X, 2 * k + 4)
+        return name, k, model.n_clusters_, its_size, seconds, its_seconds
+
+    make_blobs = partial(datasets.make_blobs, random_state=0)
+    heads = "Data", "Classes", "rbfga", "Silhouette", "Seconds", "The sweep's"
+    rows = np.array([row[1:] for row in show("Sizes", heads, itertools.starmap(measure, cases()))])
+    print("Right:", (rows[:, 1:3] == rows[:, :1]).sum(axis=0), "Seconds:", rows[:, 3:].sum(axis=0))
+
+
 def recall(_):
     """Of the ten nearest, for 1,000 queries that are kept out of the index."""
 
@@ -260,4 +324,18 @@ def streams(data):
 
 if __name__ == "__main__":
     warm_up()
-    run_parts([hgmeans, optima, bkmeans, large, embeddings, recall, streams, predict, picture])
+    run_parts(
+        [
+            hgmeans,
+            optima,
+            bkmeans,
+            large,
+            embeddings,
+            many,
+            sizes,
+            recall,
+            streams,
+            predict,
+            picture,
+        ]
+    )

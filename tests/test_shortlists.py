@@ -105,3 +105,26 @@ def test_with_no_time_it_still_gives_means_of_several_rows(any_size, rng):
     model = VectorQuantizer(64, max_time=1e-6, random_state=0).fit(X)
     assert np.bincount(model.labels_, minlength=64).min() > 1
     assert model.inertia_ < 1.12 * KMeans(64, random_state=0).fit(X).inertia_
+
+
+def test_lists_within_cells_start_with_the_nearest_of_the_clusters_near_the_cell(rng):
+    rows = wide_rows(make_blobs(3000, 70, centers=60, random_state=0)[0]).in_cells(20, rng)
+    x, (centres, labels) = rows.values(slice(None)).astype(float), rows.cells
+    lists = rows.cheapest(rows.x[:200], np.ones(200), Clock())
+    near = np.argsort(reference.squared_distances(x[:200], centres[:, :70]), axis=1)[:, :8]
+    is_tried = (near == labels[:, None, None]).any(axis=2)
+    is_tried[~is_tried.any(axis=1)] = True
+    costs = np.where(is_tried, reference.squared_distances(x, x[:200]), np.inf)
+    assert not is_tried.all()
+    assert np.take_along_axis(is_tried, lists, axis=1).all()
+    np.testing.assert_allclose(costs[np.arange(3000), lists[:, 0]], costs.min(axis=1), atol=1e-3)
+
+
+def test_cells_cost_little_error_and_no_thread_changes_the_result(any_size, monkeypatch):
+    X = make_blobs(6000, 70, centers=100, cluster_std=4, random_state=0)[0].astype("f4")
+    whole = VectorQuantizer(256, random_state=0).fit(X)
+    monkeypatch.setattr(wide, "_MOST_WORK_WITHOUT_CELLS", 0)
+    monkeypatch.setattr(wide, "_CODEWORDS_PER_CELL", 8)
+    one, two = (VectorQuantizer(256, random_state=0, n_jobs=n).fit(X) for n in (1, 2))
+    assert whole.inertia_ != one.inertia_ < 1.01 * whole.inertia_
+    np.testing.assert_array_equal(one.cluster_centers_, two.cluster_centers_)

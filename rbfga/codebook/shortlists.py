@@ -4,6 +4,7 @@ No box or bound can rule a cluster out in so many dimensions. But a row seldom m
 few cheapest clusters, so one matrix product lists those, and many quick sweeps try only them.
 """
 
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -28,6 +29,8 @@ _STALE = 0.1  # Lists are made anew once a sweep gains this share of what the fi
 _LISTING_SWEEPS = 10  # About what making them costs.
 _MERGING_SHARE = 0.15  # Of the clusters, at most, before partners are looked for again.
 _MERGING_SLACK = 1.1
+_SEED_PULL = 0.3  # Seeds this near the centre share the rows out by direction, and so evenly.
+_ROWS_PER_CELL, _CELL_SWEEPS = 128, 8
 
 
 def _padded(count: int, n_inputs: int) -> Array:
@@ -39,8 +42,22 @@ def _flat(padded: Array) -> Array:
     return padded.reshape(len(padded), -1)
 
 
+def _as_means(codewords: Array, n_slots: int) -> Array:
+    means = _padded(n_slots, codewords.shape[1])
+    means.fill(0)
+    _flat(means)[: len(codewords), : codewords.shape[1]] = codewords
+    return means
+
+
 def _blocks(count: int, size: int) -> list[slice]:
     return [slice(first, min(first + size, count)) for first in range(0, count, size)]
+
+
+class Cells(NamedTuple):
+    """A coarse clustering. A row's list is chosen only among the clusters near its cell."""
+
+    centres: Array
+    labels: Array
 
 
 class WideRows(NamedTuple):
@@ -49,6 +66,7 @@ class WideRows(NamedTuple):
     x: Array  # (rows, parts, lanes), padded with zeros.
     weights: Array
     n_inputs: int
+    cells: Cells | None = None
 
     @classmethod
     def of(cls, data: TrainingData) -> Self:
@@ -69,7 +87,43 @@ class WideRows(NamedTuple):
         return _flat(self.x[which])[:, : self.n_inputs]
 
     def first(self, count: int) -> "WideRows":
-        return WideRows(self.x[:count], self.weights[:count], self.n_inputs)
+        return self._replace(x=self.x[:count], weights=self.weights[:count])
+
+    def seeds(self, count: int, rng: np.random.Generator) -> Array:
+        rows = self.values(chosen := rng.choice(len(self.x), count, replace=False))
+        centres = rows.mean(axis=0)
+        if self.cells:
+            centres = self.cells.centres[self.cells.labels[chosen], : self.n_inputs]
+        return np.asarray(rows + (1 - _SEED_PULL) * (centres - rows))
+
+    def in_cells(self, count: int, rng: np.random.Generator) -> "WideRows":
+        sample = self.first(_ROWS_PER_CELL * count)
+        coarse = ListPartition(sample, sample.seeds(count, rng), 0, Clock())
+        coarse.refine(_CELL_SWEEPS)
+        centres = _flat(_as_means(coarse.codewords, len(coarse)))
+        lists = _cheapest(self.x, self.n_inputs, centres, np.ones(len(centres)), Clock())
+        return self._replace(cells=Cells(centres, lists[:, 0].copy()))
+
+    def cheapest(self, means: Array, factors: Array, clock: Clock) -> Array:
+        """Lists for as many rows as there is time for."""
+        if self.cells is None:
+            return _cheapest(self.x, self.n_inputs, means, factors, clock)
+        centres, labels = self.cells
+        near = _cheapest(means, self.n_inputs, centres, np.ones(len(centres)), Clock())
+        lists = np.empty((len(self.x), _LIST_LENGTH), np.int32)
+
+        def fill(block: slice, cell: int) -> None:
+            members = block.start + np.flatnonzero(labels[block] == cell)
+            tried = np.flatnonzero((near == cell).any(axis=1))
+            tried = tried if len(tried) else np.arange(len(means))
+            own = _cheapest(self.x[members], self.n_inputs, means[tried], factors[tried], Clock())
+            lists[members] = tried[own]
+
+        for block in _blocks(len(self.x), _BLOCK_ROWS * len(centres)):
+            map_on_threads(partial(fill, block), range(len(centres)), Clock())
+            if clock.expired():
+                return lists[: block.stop]
+        return lists
 
 
 def _cheapest(x: Array, n_inputs: int, means: Array, factors: Array, clock: Clock) -> Array:
@@ -89,12 +143,9 @@ class ListPartition:
     """Assigns the rows to `codewords`, as many as time allows, and leaves `room` for more."""
 
     def __init__(self, rows: WideRows, codewords: Array, room: int, clock: Clock) -> None:
-        self._clock, n_slots = clock, len(codewords) + room
-        self._means, self._masses = _padded(n_slots, rows.n_inputs), np.zeros(n_slots)
-        self._means.fill(0)
-        _flat(self._means)[: len(codewords), : rows.n_inputs] = codewords
-        given = self._means[: len(codewords)]
-        self._lists = _cheapest(rows.x, rows.n_inputs, given, np.ones(len(given)), clock)
+        self.clock, n_slots = clock, len(codewords) + room
+        self._means, self._masses = _as_means(codewords, n_slots), np.zeros(n_slots)
+        self._lists = rows.cheapest(self._means[: len(codewords)], np.ones(len(codewords)), clock)
         self._rows, self._labels = rows.first(len(self._lists)), self._lists[:, 0].copy()
         shortlists.accumulate(*self._rows[:2], self._labels, self._means, self._masses)
         self._is_changed = np.ones(n_slots, bool)
@@ -124,7 +175,7 @@ class ListPartition:
         gains: list[float] = []  # Since the lists were made.
         are_new = False
         for sweep in range(max_sweeps):
-            if self._clock.expired():
+            if self.clock.expired():
                 return
             gains.append(self._sweep())
             if gains[-1] <= max(_STALE * gains[0], least_gain) and sweep < max_sweeps - 1:
@@ -143,7 +194,7 @@ class ListPartition:
         free = np.flatnonzero(self._masses == 0)
         chosen = np.unique(draw_indices(errors.cumsum(), rng, min(count, len(free))))
         slots, parents = free[: len(chosen)].astype(np.int32), labels[chosen]
-        (x, weights, _), moved = self._rows, parents.copy()
+        (x, weights, *_), moved = self._rows, parents.copy()
         self._means[slots] = x[chosen]
         arrays = self._means, self._masses, np.zeros(len(self._masses), np.int64)
         shortlists.make_moves(x[chosen], weights[chosen], moved, slots, *arrays)
@@ -190,17 +241,15 @@ class ListPartition:
         return errors
 
     def _list_again(self) -> None:
-        (x, _, n_inputs), slots, masses = self._rows, np.flatnonzero(self._masses), self.masses
-        lists = slots[
-            _cheapest(x, n_inputs, self._means[slots], masses / (masses + 1), self._clock)
-        ]
+        slots, masses = np.flatnonzero(self._masses), self.masses
+        lists = slots[self._rows.cheapest(self._means[slots], masses / (masses + 1), self.clock)]
         self._lists[: len(lists)], self._is_changed[:] = lists, True
 
     def _sweep(self) -> float:
         clusters, moves = (self._means, self._masses), np.zeros(len(self._masses), np.int64)
         gain, wanted = 0.0, np.empty(_BATCH_ROWS, np.int32)
         for batch in _blocks(len(self._labels), _BATCH_ROWS):
-            if self._clock.expired():
+            if self.clock.expired():
                 break
             rows = self._rows.x[batch], self._rows.weights[batch], self._labels[batch]
             is_changed = self._is_changed | (moves > 0)

@@ -261,15 +261,12 @@ class VectorQuantizer(
         ndarray of shape (rows,)
             The labels, which count the codewords from 0.
         """
+        is_plain = self.__sklearn_is_fitted__() and self._space == Space()
         with limit_threads(self.n_jobs):
             # The search itself finds NaN and infinity, which spares a pass over the rows.
-            if (
-                self.__sklearn_is_fitted__()
-                and self._space == Space()
-                and self._encoder.passes_on(X)
-            ):
-                if (labels := self._labels(X)).min() > NO_LABEL:
-                    return labels
+            is_unchecked = is_plain and self._encoder.passes_on(X)
+            if is_unchecked and (labels := self._labels(X)).min() > NO_LABEL:
+                return labels
             labels = self._labels(self._inputs(X))
         if labels.min() == NO_LABEL:
             raise ValueError(f"row {labels.argmin() + 1} has no finite distance from any codeword")

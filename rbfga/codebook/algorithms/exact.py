@@ -17,6 +17,8 @@ def distinct_rows(shards: Iterable[Batch], at_most: int) -> Array | None:
         unseen = shard.x
         while len(unseen):
             some = unseen[:: max(1, len(unseen) // (4 * at_most + 64))]
+            if len(np.unique(some.sum(axis=1))) > at_most:  # Far quicker than comparing rows.
+                return None
             distinct = np.unique(some if distinct is None else np.vstack((distinct, some)), axis=0)
             if len(distinct) > at_most:
                 return None

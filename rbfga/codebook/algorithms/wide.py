@@ -24,7 +24,9 @@ _LEAST_INPUTS, _LEAST_CODEWORDS, _LEAST_WORK = 65, 64, 1e9
 _SURPLUS, _TRIAL_SWEEPS, _MOST_SWEEPS = 1.5, 3, 100
 _SAMPLE_TOLERANCE, _TOLERANCE = 2e-3, 4e-4
 _LEAST_SAMPLE_ROWS, _MOST_SAMPLE_ROWS = 8, 64  # For each codeword.
-_SEED_PULL = 0.3  # Seeds this near the centre share the rows out by direction, and so evenly.
+# Lists are chosen within cells if a pass has more multiply-adds than this, or if time is short.
+_MOST_WORK_WITHOUT_CELLS, _CODEWORDS_PER_CELL, _LEAST_CELLS = 1e12, 128, 32
+_CELL_COST = 12  # A pass then costs as much as if each row tried the codewords of this many cells.
 _ADDED_SHARE, _LEAST_GAIN = 0.25, 0.002  # Of the codewords, and of the error.
 # In passes over all rows: the time that a surplus needs, that relocating needs, and that a row
 # needs to be of any use.
@@ -64,18 +66,22 @@ class WideCodebookProblem(HybridCodebookProblem):
         if number == 1 and best_pilot:
             return best_pilot
         rows, size, clock = self._rows, self.bounds[0], context.clock
-        passes = self._passes_left(clock)
+        passes, n_cells = self._passes_left(clock), size // _CODEWORDS_PER_CELL
+        is_slow = self._work > _MOST_WORK_WITHOUT_CELLS or passes < _RELOCATING_PASSES
+        if is_slow and n_cells >= _LEAST_CELLS:
+            rows = rows.in_cells(n_cells, context.rng)
+            passes = self._passes_left(clock) * n_cells / _CELL_COST
         count = _MOST_SAMPLE_ROWS * size if len(rows.x) > 2 * _MOST_SAMPLE_ROWS * size else math.inf
         count = min(count, len(rows.x) * min(passes / _LEAST_PASSES, 1))
         sample = rows.first(max(round(count), _LEAST_SAMPLE_ROWS * size))
 
         n_seeds = min(round(_SURPLUS * size) if passes > _UNHURRIED_PASSES else size, len(sample.x))
-        seeds = sample.values(context.rng.choice(len(sample.x), n_seeds, replace=False))
-        seeds += (1 - _SEED_PULL) * (seeds.mean(axis=0) - seeds)
+        seeds = sample.seeds(n_seeds, context.rng)
         # The least sample is worth finishing even when late: raw rows make very poor codewords.
         is_least = len(sample.x) > count + 1
         partition = ListPartition(sample, seeds, size, Clock() if is_least else clock)
         partition.refine(_TRIAL_SWEEPS)
+        partition.clock = clock
         partition.shrink(size)
         if passes > _RELOCATING_PASSES:
             _relocate(partition, size, context)
