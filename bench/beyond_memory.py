@@ -1,5 +1,6 @@
 """Rows in files and on a cluster: `python -m bench.beyond_memory [PART ...]`. It needs Linux."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -14,6 +15,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from dask_ml.cluster import KMeans
 from distributed import Client, LocalCluster, wait
+from sklearn import clone
+from sklearn.metrics import pairwise_distances_argmin_min
 
 from bench.tools import run_parts, show, timed
 from rbfga import RBFRegressor, VectorQuantizer
@@ -21,6 +24,7 @@ from rbfga.data.sources.dask import DaskSource
 
 CAP = 1e9
 N_COLUMNS, BLOCK_ROWS = 64, 2**17
+PARTITION = 250_000, 16
 
 
 def clustered(number, n_rows, n_columns):
@@ -82,11 +86,31 @@ def capped(n_bytes=10 * CAP):
         show(f"Under a cap of {CAP / 1e6:.0f} MB", heads, (measure(*job) for job in jobs.items()))
 
 
-def cluster():
-    n_blocks, block_rows, n, k = 16, 250_000, 16, 100
-    blocks = [clustered(number, block_rows, n) for number in range(n_blocks)]
-    X, y = np.vstack(blocks), np.concatenate([target(block) for block in blocks])
-    unseen = clustered(n_blocks, block_rows, n)
+@contextlib.contextmanager
+def persisted(n_workers, n_blocks):
+    """A client, and blocks and targets that were made on its one-thread workers."""
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=n_workers, threads_per_worker=1, **loopback) as workers,
+        Client(workers) as client,
+    ):
+        shape = {"chunks": PARTITION, "dtype": float, "meta": np.empty((0, 0))}
+        numbers = da.arange(n_blocks, chunks=1)[:, None]
+        X = numbers.map_blocks(
+            lambda number: clustered(number.item(), *PARTITION), **shape
+        ).persist()
+        y = X.map_blocks(target, drop_axis=1, meta=np.empty(0)).persist()
+        wait([X, y])
+        yield client, X, y
+
+
+def gathered(n_blocks):
+    blocks = [clustered(number, *PARTITION) for number in range(n_blocks)]
+    return np.vstack(blocks), np.concatenate([target(block) for block in blocks])
+
+
+def cluster(n_blocks=16):
+    (X, y), unseen = gathered(n_blocks), clustered(n_blocks, *PARTITION)
     passes, total = [], DaskSource.total
 
     def counted_total(source, job):
@@ -95,62 +119,48 @@ def cluster():
         passes.append((seconds, psutil.net_io_counters(pernic=True)["lo"].bytes_sent - before))
         return sums
 
-    def codebook_error(model):
-        scorer = VectorQuantizer(k, n_generations=0).fit(X[:999])
-        scorer.cluster_centers_ = np.asarray(model.cluster_centers_)
-        return -scorer.score(X)
-
-    def network_error(model):
+    def error(model):
+        if isinstance(model, VectorQuantizer):
+            return -model.score(X)
         return np.sqrt(np.square(model.predict(unseen) - target(unseen)).mean())
 
-    genetic = {"method": "genetic", "population_size": 50, "n_generations": 5, "random_state": 0}
-    jobs = {
-        "hybrid codebook": (VectorQuantizer(k, random_state=0), codebook_error),
-        "default network": (RBFRegressor(random_state=0), network_error),
-        "published GA, codebook": (VectorQuantizer(k, **genetic), codebook_error),
-        "published GA, network": (RBFRegressor(32, **genetic), network_error),
+    genetic = {"method": "genetic", "population_size": 20, "n_generations": 5, "random_state": 0}
+    models = {
+        "hybrid codebook": VectorQuantizer(100, random_state=0),
+        "default network": RBFRegressor(random_state=0),
+        "published GA, codebook": VectorQuantizer(100, **genetic),
+        "published GA, network": RBFRegressor(32, **genetic),
     }
 
     def measure(n_workers):
-        loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-        with (
-            LocalCluster(n_workers=n_workers, threads_per_worker=1, **loopback) as workers,
-            Client(workers) as client,
-        ):
-            starts = da.arange(n_blocks, chunks=1)[:, None]
-            shape = {"chunks": (block_rows, n), "dtype": float, "meta": np.empty((0, 0))}
-            lazy = starts.map_blocks(
-                lambda i: clustered(i.item(), block_rows, n), **shape
-            ).persist()
-            targets = lazy.map_blocks(target, drop_axis=1, meta=np.empty(0)).persist()
-            wait([lazy, targets])
-            for name, (model, error) in jobs.items():
-                some = slice(None, None, 2000)
-                model.fit(lazy[some], targets[some], client=client)  # It compiles on each worker.
+        with persisted(n_workers, n_blocks) as (client, lazy, targets):
+            for name, model in models.items():
+                warming = clone(model).set_params(n_generations=0)
+                warming.fit(lazy[::2000], targets[::2000], client=client)
                 passes.clear()
                 seconds = timed(model.fit, lazy, targets, client=client)[0]
-                each, moved = passes[-1]
-                ratio = error(model) / in_memory[name]
+                each, moved = np.median(passes, axis=0)
+                ratio = f"{error(model) / in_memory[name]:.4f}"
                 yield name, n_workers, seconds, ratio, len(passes), each, moved / 1e6
-            if n_workers == 2:
-                seconds, peer = timed(KMeans(k, random_state=0).fit, lazy)
-                ratio = codebook_error(peer) / in_memory["hybrid codebook"]
-                yield "dask-ml's KMeans", n_workers, seconds, ratio, "", "", ""
 
     DaskSource.total = counted_total
-    in_memory = {name: error(model.fit(X, y)) for name, (model, error) in jobs.items()}
-    heads = (
-        "Job",
-        "Workers",
-        "Seconds",
-        "Error / in memory",
-        "Passes",
-        "Last pass, s",
-        "Its MB moved",
-    )
+    in_memory = {name: error(model.fit(X, y)) for name, model in models.items()}
+    heads = "Job", "Workers", "Seconds", "Error / in memory", "Passes", "A pass, s", "MB moved"
     rows = (row for n_workers in (1, 2) for row in measure(n_workers))
-    show(f"{len(X):,} × {n} rows, {X.nbytes / 1e6:.0f} MB, on one-thread workers", heads, rows)
+    show(f"{X.shape} rows, {X.nbytes / 1e6:.0f} MB", heads, rows)
+
+
+def dask_ml(n_blocks=2):
+    """On fewer rows, since the peer did not finish those of `cluster` in four minutes."""
+    X = gathered(n_blocks)[0]
+    with persisted(2, n_blocks) as (client, lazy, _):
+        ours = VectorQuantizer(100, random_state=0).fit(lazy[::2000], client=client)
+        seconds = timed(ours.fit, lazy, client=client)[0]
+        its_seconds, peer = timed(KMeans(100, random_state=0).fit, lazy)
+    its_error = pairwise_distances_argmin_min(X, peer.cluster_centers_)[1] ** 2
+    print(f"Seconds: {seconds:.1f} and {its_seconds:.1f}")
+    print(f"SSE / dask-ml's: {ours.inertia_ / its_error.sum():.4f}")
 
 
 if __name__ == "__main__":
-    run_parts([capped, cluster], needs_data=False)
+    run_parts([capped, cluster, dask_ml], needs_data=False)
