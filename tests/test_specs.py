@@ -46,6 +46,21 @@ def test_a_named_baseline_is_taken_at_each_point_of_the_grid(tmp_path):
         baselines(baseline="plane")
 
 
+def test_settings_are_ranked_only_at_one_point_of_the_grid(tmp_path):
+    spec = {
+        "seeds": 1,
+        "baseline": "plain",
+        "data": WAVE | {"three_bumps": {"rows": 60}},
+        "defaults": SMALL,
+        "settings": {"sorted": {"canonical": True}, "plain": {}},
+        "grid": {"n_generations": [1, 20]},
+    }
+    outcome = run_experiment(spec, tmp_path, n_jobs=1)
+    assert str(outcome).count("Mean ranks over 2 data sets") == 2
+    late = outcome.friedman(["sorted n_generations=20", "plain n_generations=20"])
+    assert (late.mean_ranks.sum(), outcome.friedman().mean_ranks.sum()) == (3, 10)
+
+
 def test_the_curve_is_the_error_of_stopping_there(tmp_path):
     spec = Spec.of({"seeds": [3], "data": WAVE, "defaults": SMALL | {"n_generations": 200}})
     outcome = run_experiment(spec, tmp_path, n_jobs=1)
@@ -59,6 +74,22 @@ def test_the_curve_is_the_error_of_stopping_there(tmp_path):
         assert curve[generation] == pytest.approx(test.errors(predicted)[0])
     seconds = outcome.histories["seconds"]
     assert pd.concat([seconds, outcome.results["seconds"]]).is_monotonic_increasing
+
+
+def test_a_run_with_a_deadline_has_a_curve(tmp_path):
+    spec = {"seeds": 2, "data": WAVE, "defaults": SMALL | {"max_time": 0.2, "patience": False}}
+    histories = run_experiment(spec, tmp_path, n_jobs=1).histories
+    assert histories.loc[histories["generation"] == 0, "error"].count() == 2
+
+
+def test_no_model_is_built_for_a_generation_that_is_not_measured(tmp_path, monkeypatch):
+    built, build = [], RBFRegressor._attributes
+    monkeypatch.setattr(
+        RBFRegressor, "_attributes", lambda *given: built.append(1) or build(*given)
+    )
+    spec = {"seeds": 1, "data": WAVE, "defaults": SMALL | {"n_generations": 200}}
+    measured = run_experiment(spec, tmp_path, n_jobs=1).histories["error"].count()
+    assert len(built) == measured + 1  # The last is the result.
 
 
 def test_a_regressor_gets_the_same_rows_and_seed(tmp_path):
@@ -146,6 +177,12 @@ SVR = {"estimator": "sklearn.svm:SVR"}
 def test_a_faulty_spec_is_refused_before_any_run(spec, message):
     with pytest.raises(ValueError, match=re.escape(message)):
         Spec.of({"data": WAVE} | spec)
+
+
+def test_false_stands_for_none_where_that_is_the_default():
+    spec = {"data": WAVE, "defaults": {"canonical": False, "patience": False, "mutation": False}}
+    params = Spec.of(spec).settings["default"]
+    assert params == {"canonical": False, "patience": None, "mutation": None}
 
 
 def test_a_key_may_matter_to_only_some_runs():

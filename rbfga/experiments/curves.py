@@ -1,5 +1,6 @@
 """Measuring a fit as it goes, by the same error as its result."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,11 +15,12 @@ _SHARE_OF_TIME = 0.02  # The most that measuring may take from a run with `max_t
 class Curve(FitCallback):  # type: ignore[misc]
     """Keeps each generation's time, without that of measuring, and some generations' errors."""
 
-    def __init__(self, measure: Callable[[Any], float], has_deadline: bool) -> None:
+    def __init__(self, measure: Callable[[Any], float], max_time: float | None) -> None:
         self.seconds: list[float] = []
         self.errors: list[float | None] = []
-        self._measure, self._has_deadline = measure, has_deadline
+        self._measure, self._max_time = measure, max_time or math.inf
         self._clock, self._measuring_seconds, self._next_generation = Clock(), 0.0, 0
+        self.on_fit_task_end: Callable[..., None] = self._skip
 
     def elapsed(self) -> float:
         return self._clock.elapsed() - self._measuring_seconds
@@ -28,10 +30,9 @@ class Curve(FitCallback):  # type: ignore[misc]
             return
         self.seconds.append(self.elapsed())
         self.errors.append(None)
-        has_time = not self._has_deadline or (
-            self._measuring_seconds <= _SHARE_OF_TIME * self.seconds[-1]
-        )
-        if has_time and context.task_id >= self._next_generation:
+        # The root lets early generations have more of that share, as a logarithmic axis needs.
+        allowed = _SHARE_OF_TIME * math.sqrt(self._max_time * self.seconds[-1])
+        if context.task_id >= self._next_generation and self._measuring_seconds <= allowed:
             # Building a fitted estimator can cost as much as many generations, and scikit-learn
             # does it only for a hook that asks for one.
             self.on_fit_task_end = self._record
@@ -40,4 +41,7 @@ class Curve(FitCallback):  # type: ignore[misc]
         self.errors[-1] = self._measure(fitted_estimator)
         self._next_generation = int(_SPACING * context.task_id)
         self._measuring_seconds = self._clock.elapsed() - self.seconds[-1]
-        del self.on_fit_task_end
+        self.on_fit_task_end = self._skip
+
+    def _skip(self, estimator: Any, context: Any) -> None:
+        """Unlike the inherited hook, this asks for no fitted estimator."""

@@ -32,7 +32,7 @@ _GREEK = {
 _GREEK |= {letter: _GREEK[letter.lower()].title() for letter in "ΓΔΘΛΞΠΣΦΨΩ"}
 _LATEX = str.maketrans(_LATEX_SIGNS | {sign: f"$\\{name}$" for sign, name in _GREEK.items()})
 _LATEX_TABLE = r"""\begin{table}[htbp]
-\centering\small
+\centering\small\setlength{\tabcolsep}{4pt}\setlength{\belowcaptionskip}{6pt}
 \caption{%s}
 \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%%
 \begin{tabular}{%s}
@@ -69,7 +69,8 @@ def as_latex(report: Report) -> str:
     for table in report.tables:
         header, *body = (" & ".join(row) + r" \\" for row in _rows(table, _latex))
         sides = "l".ljust(len(table.columns), "r")
-        blocks.append(_LATEX_TABLE % (_latex(table.caption), sides, header, "\n".join(body)))
+        caption = _latex(table.caption).replace(r"The E\_VQ", r"The $E_\mathrm{VQ}$", 1)
+        blocks.append(_LATEX_TABLE % (caption, sides, header, "\n".join(body)))
     return "\n\n".join([*blocks, "\n".join(map(_latex, report.notes))]) + "\n"
 
 

@@ -83,16 +83,23 @@ class Outcome:
         """
         return summarize(self.results, self.histories, self._design)
 
-    def friedman(self) -> Friedman:
+    def friedman(self, settings: Sequence[str] | None = None) -> Friedman:
         """Rank the settings over the data sets, and test whether they differ.
 
-        A setting that has no result on some data set is left out.
+        Parameters
+        ----------
+        settings : list of str, optional
+            Those to rank; by default all. One that has no result on some data set is left out.
 
         Returns
         -------
         Friedman
         """
-        if (ranks := rank(self.results, self._design)) is None:
+        known = list(self.results["setting"].unique())
+        for setting in settings or ():
+            check_choice("a setting", setting, known)
+        chosen = self.results[self.results["setting"].isin(settings or known)]
+        if (ranks := rank(chosen, self._design)) is None:
             raise ValueError("ranks need results of two or more settings on two or more data sets")
         return ranks
 
@@ -118,7 +125,7 @@ class Outcome:
         return markup.as_text(self._report())
 
     def _report(self) -> Report:
-        return make_report(self.results, self.summary(), rank(self.results, self._design))
+        return make_report(self.results, self.histories, self._design)
 
     def plot(self, against: str = "seconds", panels: Sequence[str] | None = None) -> Any:
         """Draw the summary's error as the runs went on: its median and quartiles over the seeds.

@@ -1,6 +1,6 @@
 """Sorting an experiment's runs into the panels and curves of its figure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
@@ -25,36 +25,32 @@ def arrange(
         keys = grid if len({label.name for label in labels.values()}) > 1 else grid[1:]
     for key in keys:
         check_choice("a key of the panels", key, grid)
-    chosen = [{k: v for k, v in label.point.items() if k in keys} for label in labels.values()]
-    fullest = max(map(len, chosen))
-    points = [
-        dict(one) for one in dict.fromkeys(tuple(p.items()) for p in chosen if len(p) == fullest)
-    ]
+    points = _points(labels.values(), keys)
 
+    groups = []
     finished = results[results["failure"].isna()].dropna(subset=against)
-    rows = []
     for data, runs in finished.groupby("data", sort=False):
+        metric, target = runs["metric"].iloc[0], design.targets.get(data)
+        panels = [Panel(_title(data, point), metric, {}, target) for point in points]
         steps = histories[histories["data"] == data]
-        curves = {
-            setting: _curves(own, steps[steps["setting"] == setting], against)
-            for setting, own in runs.groupby("setting", sort=False)
-        }
-        rows.append(
-            [
-                Panel(
-                    "\n".join([data, *(f"{key}={value}" for key, value in point.items())]),
-                    runs["metric"].iloc[0],
-                    {
-                        _curve_name(labels[setting], keys): own
-                        for setting, own in curves.items()
-                        if labels[setting].agrees_with(point)
-                    },
-                    design.targets.get(data),
-                )
-                for point in points
-            ]
-        )
-    return rows
+        for setting, own in runs.groupby("setting", sort=False):
+            curves = _curves(own, steps[steps["setting"] == setting], against)
+            for panel, point in zip(panels, points, strict=True):
+                if labels[setting].agrees_with(point):
+                    panel.curves[_curve_name(labels[setting], keys)] = curves
+        groups.append(panels)
+    return groups
+
+
+def _points(labels: Iterable[Label], keys: Sequence[str]) -> list[dict[str, str]]:
+    """A setting that lacks some of the keys gets no panel of its own, but shows in several."""
+    points = [tuple(item for item in label.point.items() if item[0] in keys) for label in labels]
+    fullest = max(map(len, points))
+    return [dict(point) for point in dict.fromkeys(points) if len(point) == fullest]
+
+
+def _title(data: str, point: dict[str, str]) -> str:
+    return "\n".join([data, *(f"{key}={value}" for key, value in point.items())])
 
 
 def _curve_name(label: Label, keys: Sequence[str]) -> str:

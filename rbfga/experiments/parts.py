@@ -42,7 +42,7 @@ def make_estimator(parts: dict[str, Any], data: Dataset) -> Any:
         raise ValueError(
             f"estimator must be an import path such as 'sklearn.svm:SVR', not {given!r}"
         )
-    if inspect.isclass(given) or not hasattr(given, "fit"):
+    if inspect.isclass(given) or (callable(given) and not hasattr(given, "fit")):
         try:
             given = given()
         except TypeError as error:
@@ -84,11 +84,12 @@ def _part(key: str, value: Any) -> Any:
         return copy.deepcopy(value)
     try:
         found = copy.deepcopy(pkgutil.resolve_name(path))
-        if not isinstance(value, dict):
-            return found
-        arguments = imported({name: one for name, one in value.items() if name != "import"})
+        table = value if isinstance(value, dict) else {}
+        arguments = imported({name: one for name, one in table.items() if name != "import"})
         if inspect.isclass(found) and key != "method":  # The estimator calls a method's class.
             return found(**arguments)
+        if not arguments:
+            return found
         inspect.signature(found).bind_partial(**arguments)
         return partial(found, **arguments)
     except Exception as error:  # A user's module may raise anything.

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .summary import Friedman
+from .design import Design
+from .summary import Friedman, rank, summarize
 
 _LEVEL = 0.05
 _UNEQUAL = 1.25  # Evaluations that differ by a greater factor are pointed out.
@@ -24,12 +25,15 @@ class Report(NamedTuple):
     notes: list[str]
 
 
-def make_report(results: pd.DataFrame, summary: pd.DataFrame, ranks: Friedman | None) -> Report:
+def make_report(results: pd.DataFrame, histories: pd.DataFrame, design: Design) -> Report:
+    summary = summarize(results, histories, design)
     groups = summary.groupby(["data", "baseline"], sort=False)
     tables = [_comparison(data, baseline, rows) for (data, baseline), rows in groups]
-    if ranks:
-        tables.append(_ranking(ranks, summary["data"].nunique()))
-    return Report(tables, [*_explanations(summary), *cautions(results, summary)])
+    # Ranked across a grid of budgets, the settings would differ by their budgets alone.
+    for _, rows in summary.groupby("baseline", sort=False):
+        if ranks := rank(results[results["setting"].isin(rows["setting"])], design):
+            tables.append(_ranking(ranks, rows["data"].nunique()))
+    return Report(tables, [*_explanations(summary), *_cautions(results, summary)])
 
 
 def _comparison(data: str, baseline: str, rows: pd.DataFrame) -> Table:
@@ -43,6 +47,9 @@ def _comparison(data: str, baseline: str, rows: pd.DataFrame) -> Table:
         return ["" if pd.isna(one[0]) else write(*one) for one in values]
 
     caption = f"The {rows['metric'].iloc[0]} on {data}"
+    has_equal_runs = rows["runs"].nunique() == 1 and not rows["failed"].any()
+    if has_equal_runs:
+        caption += f" (n = {rows['runs'].iloc[0]})"
     if (rows["setting"] != baseline).any():
         caption += f", against the baseline {baseline}"
     columns = {
@@ -58,6 +65,8 @@ def _comparison(data: str, baseline: str, rows: pd.DataFrame) -> Table:
         "p": cells(_p_value, "p_raw"),
         "p (Holm)": cells(_p_value, "p_holm"),
     }
+    if has_equal_runs:
+        del columns["Runs"]
     if "target_error" in rows and pd.notna(target := rows["target_error"].iloc[0]):
         caption += f", with the target {target:g}"
         columns["Success"] = cells(lambda rate: f"{100 * rate:.0f} %", "success_rate")
@@ -88,7 +97,7 @@ def _explanations(summary: pd.DataFrame) -> Iterator[str]:
         yield "ERT is the expected number of evaluations to reach the target, with restarts."
 
 
-def cautions(results: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
+def _cautions(results: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
     """What a reader must know before trusting the tables."""
     for (data, setting), failures in results.groupby(["data", "setting"], sort=False)["failure"]:
         if count := failures.count():
@@ -104,7 +113,7 @@ def cautions(results: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
     if (ratios > _UNEQUAL).any():
         yield (
             f"The evaluations differ from the baseline's, by a factor of up to "
-            f"{_significant(np.nanmax(ratios), 2)}."
+            f"{_significant(np.nanmax(ratios), 2)}. They are equal work only within one method."
         )
     n_tests, n_seeds = summary["p_raw"].count(), results["seed"].nunique()
     if n_tests * 2.0 ** (1 - n_seeds) > _LEVEL:

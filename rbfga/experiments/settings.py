@@ -37,9 +37,8 @@ def expand(
         if both := own.keys() & grid.keys():
             raise ValueError(f"{min(both)!r} is set by both the grid and the setting {name!r}")
         for values in itertools.product(*grid.values()):
-            setting, takes = _setting(
-                name, own, defaults, dict(zip(grid, values, strict=True)), data
-            )
+            point = dict(zip(grid, values, strict=True))
+            setting, takes = _setting(name, own, defaults, point, data)
             earlier = settings.setdefault(str(setting.label), setting)
             if earlier.label != setting.label or repr(earlier.params) != repr(setting.params):
                 raise ValueError(f"two settings would be called {str(setting.label)!r}")
@@ -70,8 +69,9 @@ def _setting(
     if not is_ours:
         takes -= _OUR_WORDS
     params = {key: value for key, value in given.items() if key in takes or key in own}
-    if is_ours and params.get("patience") is False:  # TOML has no None.
-        params["patience"] = None
+    if is_ours:  # TOML has no None.
+        optional = [key for key in params if key == "patience" or getattr(blank[0], key, 0) is None]
+        params |= {key: None for key in optional if params[key] is False}
 
     estimators = [parts.make_estimator(parts.imported(params), one) for one in data]
     for estimator, one in zip(estimators, data, strict=True):
@@ -83,9 +83,8 @@ def _setting(
     places = dict.fromkeys(defaults, "[defaults]") | dict.fromkeys(own, _place(name))
     places |= dict.fromkeys(point, "[grid]")
     shown = {key: parts.label_of(value) for key, value in point.items() if key in params}
-    return Setting(
-        Label(name, shown), params, {key: places[key] for key in params}, estimators
-    ), takes
+    places = {key: places[key] for key in params}
+    return Setting(Label(name, shown), params, places, estimators), takes
 
 
 def _check_effects(tables: dict[str, Table], settings: Collection[Setting]) -> None:
@@ -99,15 +98,16 @@ def _check_effects(tables: dict[str, Table], settings: Collection[Setting]) -> N
                 for one in setting.estimators
             ]
             if None not in reasons:
-                raise no_effect(
-                    place, key, str(reasons[0]) if reasons else "it is always overridden"
-                )
+                reason = str(reasons[0]) if reasons else "it is always overridden"
+                raise no_effect(place, key, reason)
 
 
 def _check_units(data: list[Dataset], settings: Collection[Setting]) -> None:
     for index, one in enumerate(data):
+        if one.task != "quantization":
+            continue
         estimators = [setting.estimators[index] for setting in settings]
-        for key, usual in _UNITS.items() if one.task == "quantization" else ():
+        for key, usual in _UNITS.items():
             if len({getattr(own, key) if parts.is_ours(own) else usual for own in estimators}) > 1:
                 raise ValueError(
                     f"the settings differ in {key!r}, so their E_VQ would be in different units"

@@ -80,7 +80,7 @@ def _fix_seed_and_threads(model: Any, seed: int) -> None:
 
 
 def _fit_ours(model: Any, training: Dataset, test: Dataset) -> dict[str, Any]:
-    curve = Curve(partial(_error, test=test), has_deadline=model.max_time is not None)
+    curve = Curve(partial(_error, test=test), model.max_time)
     model.set_callbacks(curve).fit(training.X, training.y)
     seconds = curve.elapsed()
     history = {name: column.tolist() for name, column in model.history_.items()}

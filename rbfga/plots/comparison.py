@@ -20,6 +20,7 @@ _COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 _DASHES = "-", "--", "-.", (0, (1, 1))
 _MARKERS = "osD^vP"
 _BAND_ALPHA = 0.18
+_TWO_DECADES = 100
 _TARGET_STYLE = {"color": "0.35", "linewidth": 0.7, "linestyle": (0, (6, 3))}
 
 
@@ -133,3 +134,12 @@ def _scale(ax: Any, group: list[Panel]) -> None:
     bands = [quartiles(runs)[1] for panel in group for runs in panel.curves.values()]
     if bands:
         scale_errors(ax, np.hstack(bands))
+    ticker = require("matplotlib.ticker", "plot")
+    for axis, ticks in ((ax.xaxis, (1, 3)), (ax.yaxis, (1, 2, 5))):
+        low, high = axis.get_view_interval()
+        if axis.get_scale() == "log" and high < _TWO_DECADES * low:
+            # Matplotlib would label every minor tick here, or only one tick in all.
+            few = ticker.LogLocator(subs=ticks) if high > 10 * low else ticker.MaxNLocator(3)
+            axis.set_major_locator(few)
+            axis.set_major_formatter("{x:,g}")
+            axis.set_minor_formatter(ticker.NullFormatter())
