@@ -15,6 +15,7 @@ from rbfga.experiments import Spec, fingerprints, run_experiment
 from rbfga.experiments.fingerprints import fingerprint
 from rbfga.experiments.trial import Trial
 from rbfga.experiments.user_code import UserCode
+from tests.test_docs import ROOT, examples
 
 DEFAULTS = {"method": "genetic", "n_clusters": 4, "population_size": 8, "n_generations": 15}
 FILES = {
@@ -150,6 +151,13 @@ def test_parts_take_arguments_also_in_a_grid(study, tmp_path):
     assert results["error"].tolist() == pytest.approx([expected] * 2)
 
 
+def test_a_class_needs_no_arguments(study, tmp_path):
+    edit(study.with_name("mine.py"), "self, times)", "self, times=1)")
+    first = run_experiment(study, tmp_path / "out", n_jobs=1).results["error"]
+    edit(study, "mine:shake", "mine:Shake")
+    assert run_experiment(study, tmp_path / "out", n_jobs=1).results["error"].equals(first)
+
+
 def test_a_users_error_and_algorithm_are_judged_by_the_usual_error(tmp_path):
     (tmp_path / "mine.py").write_text(
         "def huge(codewords, X, weights):\n"
@@ -179,8 +187,19 @@ def test_a_fault_in_the_users_code_is_placed(study, tmp_path):
 def test_a_runs_warning_comes_back_from_its_process(tmp_path):
     spec = {"seeds": 2, "data": {"blobs": {}}, "defaults": DEFAULTS | {"max_error": 1e-9}}
     for _ in ("run", "stored"):
-        with pytest.warns(UserWarning, match="2 runs of default warned: max_error=1e-09"):
+        with pytest.warns(UserWarning, match="2 runs of default warned: .*max_error=1e-09"):
             run_experiment(spec, tmp_path, n_jobs=2)
+
+
+@pytest.mark.parametrize("name", ["study.toml", "versus.toml"])
+def test_the_manuals_specs_run(name, tmp_path):
+    for _, text in examples(ROOT / "docs" / "experiments.md"):
+        if text.startswith("# "):  # Its first line is a comment with its name.
+            (tmp_path / text.split()[1]).write_text(text, "utf-8")
+    spec = Spec.read(tmp_path / name)
+    spec.seeds[1:] = []
+    errors = run_experiment(spec, tmp_path / "out", n_jobs=1).results["error"]
+    assert errors.nunique() == len(spec.settings)
 
 
 NOTEBOOK = """

@@ -58,7 +58,8 @@ def experiment(
 ) -> int:
     """Run data sets × settings × seeds, and compare the settings.
 
-    SPEC is a TOML file, or a ready spec: canonical, length, networks, codebooks or population.
+    SPEC is a TOML file, or a ready spec: canonical, canonical_codebooks, length, networks,
+    codebooks, population, equal_time or local_minima. A spec runs the code that it names.
     """
     import json
 
