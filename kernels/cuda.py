@@ -110,8 +110,6 @@ def _formulas(real: Any, n: int, device: Callable[[Any], Any]) -> dict[str, Any]
     for name, value in vars(units).items():
         if hasattr(value, "py_func"):
             scope[name] = device(FunctionType(value.py_func.__code__, scope))
-    # The samples share the second product. The GPU sees only centred inputs, so little cancels.
-    scope["_scaled_gap"] = device(lambda x, centre, factor: x * factor + -(centre * factor))
     if n <= _MOST_UNROLLED_INPUTS:
         add_rows = _unrolled((n + 1) // 2, scope["_add_row_pair"], device)
         scope["_full_form"] = device(lambda x, centre, factor: add_rows(real(0), x, centre, factor))

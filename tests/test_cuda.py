@@ -9,6 +9,7 @@ import pytest
 from numba import cuda
 
 from rbfga import RBFRegressor, VectorQuantizer
+from rbfga.evolution.devices import scorer
 from tests import reference
 
 SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
@@ -65,13 +66,38 @@ def test_the_table_of_shared_units_keeps_to_its_limit(monkeypatch):
     assert sizes.pop() <= limit
 
 
+def check_errors(blocks, lengths, X, y, norm):
+    weights = np.ones(len(X))
+    network = () if norm is None else (y, reference.NORMS.index(norm))
+    errors = scorer("cuda", blocks.dtype, X, weights, *network)(blocks, lengths)
+    for i in range(0, len(blocks), max(1, len(blocks) // 20)):
+        own = blocks[i, : lengths[i]]
+        if norm is None:
+            expected = reference.codebook_sse(own, X, weights)
+        else:
+            expected = reference.network_sse(own, X, y, weights, norm)
+        assert errors[i] == pytest.approx(expected, rel=1e-5)
+
+
+@on_device
+@pytest.mark.parametrize("norm", [None, *reference.NORMS])
+@pytest.mark.parametrize("n", [2] if SIMULATED else [2, 32])
+def test_narrow_units_far_from_the_origin(rng, norm, n):
+    X = (100 + 1e-3 * rng.normal(size=(40, n))).astype(np.float32)
+    blocks = reference.random_blocks(rng, (2, 3), n, 1, norm)
+    blocks[..., :n] = 100 + 1e-3 * blocks[..., :n]
+    if norm is not None:
+        blocks[..., -2] *= 1e-3
+    check_errors(blocks.astype(np.float32), np.full(2, 3), X, np.zeros((40, 1)), norm)
+
+
 @without_device
 def test_in_the_simulator():
     command = [sys.executable, "-m", "pytest", "-q", __file__]
     environment = {**os.environ, "NUMBA_ENABLE_CUDASIM": "1"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
-    assert "15 passed" in done.stdout
+    assert "19 passed" in done.stdout
 
 
 @without_device
