@@ -10,8 +10,14 @@ from sklearn.metrics import log_loss
 
 import rbfga
 from rbfga import RBFClassifier, RBFRegressor
+from rbfga.data.rows import Batch
+from rbfga.evolution.clock import Clock
+from rbfga.network.algorithms.hybrid.averaging import _hedged
+from rbfga.network.algorithms.hybrid.grouped.likelihood import Block, Likelihood
+from rbfga.network.algorithms.hybrid.grouped.structure import Structure
 from rbfga.network.architecture import size_ladder
 from rbfga.network.model import Network
+from rbfga.network.newton import minimise
 from tests import reference
 from tests.samples import wave
 
@@ -150,3 +156,21 @@ def test_neither_a_heavy_row_nor_unscaled_inputs_spoil_a_fit(samples):
     pinned = RBFRegressor(random_state=0).fit(X, y, np.append(1e6, np.ones(39)))
     assert relative_error(pinned, new, expected) < 1e-3
     assert relative_error(fit(X * [1, 300], y, standardize=False), new * [1, 300], expected) < 1e-3
+
+
+@pytest.mark.parametrize("is_long_tailed", [False, True])
+def test_the_linear_term_keeps_its_variance_only_beside_a_long_tail(is_long_tailed, rng):
+    x = rng.uniform(-1.7, 1.7, (80, 2))
+    x[0, 0] = 6 if is_long_tailed else 1
+    rows = Batch(x, np.cos(2 * x[:, 1:]) + 0.05 * rng.normal(size=(80, 1)), np.ones(80))
+    start = Likelihood(Structure(np.array([[0.1, 1, 1]]), 0.1, 0.01), [Block.of(rows)], False)
+    linear = minimise(start, 30, 0.01, Clock()).structure.linear
+    assert linear > 1 if is_long_tailed else linear < 0.05
+
+
+def test_an_average_is_hedged_only_if_few_rows_favour_one_network(rng):
+    misses = 0.1 * rng.normal(size=(400, 3)) * [1, 1, 50]
+    misses[0, :2] = 8, 16
+    assert _hedged(np.array([1.0, 0, 0]), misses)[1:] == pytest.approx([0.3, 0], abs=0.05)
+    misses = rng.normal(size=(400, 3)) * [1, 2, 50]
+    assert _hedged(np.array([1.0, 0, 0]), misses).tolist() == [1, 0, 0]

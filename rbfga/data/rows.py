@@ -15,6 +15,8 @@ from rbfga.kernels.tiles import as_rows, column_ranges
 
 Sums = TypeVar("Sums", bound=tuple[Any, ...])
 
+_LONG_TAIL = 3.5  # In standard deviations.
+
 
 class Batch(NamedTuple):
     """Some rows, in memory."""
@@ -124,6 +126,12 @@ def add(*terms: Sums) -> Sums:
 def are_two_valued(x: Array) -> Array:
     """Which columns hold no more than two values, as a category's does."""
     return np.asarray(((x == x.min(axis=0)) | (x == x.max(axis=0))).all(axis=0))
+
+
+def has_long_tail(x: Array) -> bool:
+    """Whether some column has a value far from its others."""
+    graded = x[:, ~are_two_valued(x)]
+    return bool((np.abs(graded - graded.mean(axis=0)) > _LONG_TAIL * graded.std(axis=0)).any())
 
 
 def draw_indices(cumulative: Array, rng: np.random.Generator, count: int) -> Array:

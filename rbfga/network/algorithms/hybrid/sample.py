@@ -7,7 +7,7 @@ import numpy as np
 
 from rbfga._utils.pickling import state_without_caches
 from rbfga.data.folds import count_folds, deal
-from rbfga.data.rows import Batch, are_two_valued
+from rbfga.data.rows import Batch, are_two_valued, has_long_tail
 from rbfga.kernels import Array
 from rbfga.network.algebra import multiplied
 from rbfga.network.model import Network
@@ -76,6 +76,11 @@ class Sample:
     @property
     def never_held_out(self) -> Batch:
         return self._dealt[0].part(slice(len(self.folds), None))
+
+    @cached_property
+    def has_long_tail(self) -> bool:
+        """Whether a few far rows may make most of a regression's error, and so decide by chance."""
+        return self.objective.loss.is_quadratic and has_long_tail(self.held_out.x)
 
     def candidate(self, network: Network, left_out: Array) -> Candidate:
         """Of a network that was trained on the first rows, and has these residuals on them."""

@@ -28,7 +28,7 @@ from rbfga.network.model import Network
 from rbfga.network.objective import NetworkObjective
 from rbfga.network.uncertainty import Evidence
 
-from .averaging import best_average
+from .averaging import best_average, telling_rows
 from .distillation import Distiller
 from .free import FreeProblem
 from .grouped import GroupedProblem
@@ -45,7 +45,7 @@ _MOST_GROUPED_UNITS = 1536
 _FEW_ROWS = 512  # With more, Adam is the quickest to give a fair network.
 # With very few rows, or with few and little noise, its networks won only by chance.
 _VERY_FEW_ROWS, _LITTLE_NOISE = 32, 1e-3
-_LUCK = 0.7  # Over √rows, it is the share by which the best of several errors flatters its network.
+_LUCK, _LUCK_IN_TAILS = 0.7, 2.0  # Over √rows.
 _RECENT_TURNS = 3
 # From this generation, the first after a default run, the leader always goes on, and at times all.
 _LONG_RUN = 8
@@ -226,10 +226,16 @@ class HybridSearch(Algorithm[HybridState]):
             candidates.append(self._spline)
         finalists = [(one, self._score(one)) for one in candidates]
         if mean := best_average(candidates, self.sample, self.bounds[1]):
-            is_favoured = mean.losses.sum() > MUCH_NOISE and self.length_penalty is None
-            favour = _LUCK / self.sample.n_rows**0.5 if is_favoured else 0
-            finalists.append((mean, self._score(mean) / (1 + favour)))
+            finalists.append((mean, self._score(mean) / (1 + self._favour(mean))))
         return finalists
+
+    def _favour(self, mean: Candidate) -> float:
+        """The share by which the best of several errors flatters its network, beside a mean."""
+        if self.length_penalty is not None:
+            return 0.0
+        if self.sample.has_long_tail:
+            return float(_LUCK_IN_TAILS / telling_rows(mean.residuals) ** 0.5)
+        return float(_LUCK / self.sample.n_rows**0.5) if mean.losses.sum() > MUCH_NOISE else 0.0
 
     def _score(self, candidate: Candidate) -> float:
         losses = candidate.losses

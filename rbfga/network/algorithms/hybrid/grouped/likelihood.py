@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rbfga.data.rows import Batch, are_two_valued
+from rbfga.data.rows import Batch, has_long_tail
 from rbfga.kernels import Array, cholesky
 from rbfga.kernels.covariance import add_covariances, covariance_derivatives
 from rbfga.kernels.tiles import tile_rows
@@ -25,7 +25,7 @@ _MOST_FACTOR = 10.0  # By which one step may change a gene.
 _LEAST_NOISE = 1e-12
 # Left to itself, the likelihood lets a wide group take over a trend, which then bends back beyond
 # the rows. Where an input has a long tail, new rows do fall there, so slopes keep this variance.
-_LONG_TAIL, _LEAST_SLOPE_VARIANCE = 3.5, 1.0  # The first is in standard deviations.
+_LEAST_SLOPE_VARIANCE = 1.0
 
 
 class Block(NamedTuple):
@@ -47,17 +47,12 @@ class Block(NamedTuple):
         features, y = (np.pad(a, (padding, (0, 0))) for a in (linear_features(batch.x), batch.y))
         signs = np.random.default_rng(0).choice([-1.0, 1.0], y.shape[1])
         noises, products = np.pad(1 / batch.weights, padding), np.tril(features @ features.T)
-        least_linear = _LEAST_SLOPE_VARIANCE * batch.x.shape[1] * _has_long_tail(batch.x)
+        least_linear = _LEAST_SLOPE_VARIANCE * batch.x.shape[1] * has_long_tail(batch.x)
         return cls(batch.x.copy(), x, y.T.copy(), noises, features, products, signs, least_linear)
 
     @property
     def n_targets(self) -> int:
         return len(self.rows) * len(self.y)
-
-
-def _has_long_tail(x: Array) -> bool:
-    graded = x[:, ~are_two_valued(x)]
-    return bool((np.abs(graded - graded.mean(axis=0)) > _LONG_TAIL * graded.std(axis=0)).any())
 
 
 def linear_features(x: Array) -> Array:
