@@ -354,3 +354,76 @@ def test_a_streamed_prediction_is_the_whole_one_and_a_late_fault_loses_nothing(
     assert main(["predict", model, str(data), "-o", str(out)]) == 1
     assert "row 5002, column 'b': 'oops'" in capsys.readouterr().err
     assert out.read_text() == "earlier"
+
+
+def test_targets_stay_with_their_rows_after_a_shuffle():
+    X, truth, _ = surface()
+    table = frame_of(X).assign(y=truth, key=np.arange(N_ROWS) % 50)
+    for lazy in (getattr(dd.from_pandas(table, 5), way)("key") for way in ("shuffle", "set_index")):
+        model = RBFRegressor(8, **QUICK).fit(lazy[list("abc")], lazy["y"])
+        assert model.score(lazy[list("abc")], lazy["y"]) == pytest.approx(model.score(table, truth))
+        assert model.score(table, truth) > 0.9
+
+
+def test_a_whole_chunk_of_codes_for_missing_targets_is_left_out():
+    X, truth, y = surface()
+    y[-1000:] = -9999
+    with pytest.warns(DataWarning, match="-9999"):
+        model = RBFRegressor(8, **QUICK).fit(da.from_array(X, 1000), y)
+    assert np.square(model.predict(X) - truth).mean() < 0.2
+
+
+def test_scores_are_those_of_all_rows(stored):
+    X, _, y = surface()
+    weights, quick = (np.arange(N_ROWS) > 4000) * np.arange(N_ROWS), {"method": "three_step"}
+    for model, targets in (
+        (RBFRegressor(4, **quick), np.column_stack((y, X[:, 0] + np.arange(N_ROWS) / 4000))),
+        (RBFClassifier(4, **quick), y > 0),
+    ):
+        expected = model.fit(X, targets).score(X, targets, weights)
+        assert model.score(stored(X), targets, weights) == pytest.approx(expected)
+
+
+def test_the_few_rows_that_have_weight_are_all_in_the_sample():
+    X, weights = blobs(), np.zeros(N_ROWS)
+    weights[[5, 700, 9000]] = 1, 2, 1e-9
+    sample = uniform_sample(as_source(da.from_array(X, 999)).with_columns(None, weights), 600)
+    np.testing.assert_array_equal(sample.X, X[weights > 0])
+    np.testing.assert_array_equal(sample.weights, weights[weights > 0])
+
+
+def test_a_pickled_codebook_holds_no_training_rows():
+    X = blobs()
+    model = VectorQuantizer(3, random_state=0).fit(da.from_array(X, 999).map_blocks(lambda x: x))
+    assert len(pickle.dumps(model)) < X.nbytes / 10
+
+
+def test_a_named_range_index_is_a_column_in_every_chunk(tmp_path):
+    table = frame_of(blobs()).rename_axis("t")
+    table.to_parquet(path := tmp_path / "t.parquet", row_group_size=2500)
+    model = VectorQuantizer(4, random_state=0).fit(path)
+    assert model.input_names_.tolist() == ["t", "a", "b", "c"]
+    np.testing.assert_array_equal(model.predict(path), model.predict(table.reset_index()))
+
+
+def test_a_late_row_settles_the_order_of_all_dates(tmp_path):
+    times = pd.date_range("2024-03-01", periods=6000, freq="5min")
+    model = RBFRegressor(4, method="three_step", random_state=0)
+    model.fit(pd.DataFrame({"when": times.strftime("%d/%m/%Y %H:%M")}), times.day)
+    model.save(saved := str(tmp_path / "m.rbfga"))
+    table = pd.DataFrame({"when": times.strftime("%m/%d/%Y %H:%M"), "other": 1})
+    table.to_parquet(tmp_path / "t.parquet", row_group_size=1000)
+    table.to_csv(text := str(tmp_path / "t.csv"), index=False)
+    assert main(["predict", saved, text, "-o", str(tmp_path / "out.csv")]) == 0
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "out.csv").iloc[:, 0], model.predict(table))
+    np.testing.assert_allclose(model.predict(tmp_path / "t.parquet"), model.predict(table))
+
+
+def test_a_stream_may_end_in_many_empty_rows_and_start_with_an_empty_column(tmp_path):
+    (path := tmp_path / "t.csv").write_text(
+        "1.5,2,\n" * 2000 + "1.5,2,3\n" * 2000 + "Source: our own measurements\n" + ",,\n" * 3000
+    )
+    with pytest.warns(DataWarning, match="left out row 4001"):
+        pieces = list(read_pieces(path, n_columns=3))
+    assert {piece.frame.shape[1] for piece in pieces} == {3}
+    assert sum(len(piece.frame) for piece in pieces) == 4000

@@ -305,6 +305,11 @@ def test_a_fault_is_named(content, cause, read):
         values(read(content)[0])
 
 
+def test_tabs_win_over_a_decimal_comma_in_the_first_column(read):
+    table, notes = read("a\tb\tc / " + " / ".join(f"1,{k}5\t{k}\tred" for k in range(300)))
+    assert (table.names, notes) == (["a", "b", "c"], "")
+
+
 def test_the_training_file_settles_only_an_open_decimal_mark(read):
     for content, usual, value in [
         ("x / 900 / 1,500", ",", 1.5),

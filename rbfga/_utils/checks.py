@@ -77,7 +77,7 @@ def float_array(
 
 
 def check_magnitude(name: str, values: Array) -> None:
-    if max(values.max(), -values.min()) > 1e150:
+    if float(max(values.max(), -values.min())) > 1e150:
         raise ValueError(f"{name} has values beyond 1e150, whose squares cannot be represented")
 
 

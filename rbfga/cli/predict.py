@@ -1,6 +1,7 @@
 """rbfga predict"""
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -67,12 +68,16 @@ def _predictions(
     from rbfga.estimators.encoding import Encoded
     from rbfga.io.tables import blaming, read_pieces
 
-    noted: set[str] = set()
-    unusual = _UnusualRows(model)
-    for table, is_whole in _marking_a_lone_item(read_pieces(path, **_hints(model), **reading)):
+    read = functools.partial(read_pieces, path, **_hints(model), **reading)
+    pieces, encoder, owner = read(), model._encoder, type(model).__name__
+    head = list(itertools.islice(pieces, 2))
+    if not (is_whole := len(head) == 1):
+        encoder = encoder.with_date_orders(read, owner)
+    unusual, noted = _UnusualRows(model), set[str]()
+    for table in itertools.chain(head, pieces):
         place = f"rows {table.frame.index[0]:,} to {table.frame.index[-1]:,}"
         with blaming(path), contextlib.nullcontext() if is_whole else noting_once(place, noted):
-            rows = Encoded(model._inputs(table))
+            rows = Encoded(encoder.transform(table, owner))
             predicted = model.predict(rows).reshape(len(table.frame), -1)
         frame = pd.DataFrame(predicted, columns=_output_names(model, predicted.shape[1]))
         if probabilities:
@@ -84,12 +89,6 @@ def _predictions(
         unusual.count(rows.inputs, table.frame.index)
         yield table.aligned(frame)
     unusual.note()
-
-
-def _marking_a_lone_item(items: Iterator[Any]) -> Iterator[tuple[Any, bool]]:
-    head = list(itertools.islice(items, 2))
-    is_alone = len(head) == 1
-    return ((item, is_alone) for item in itertools.chain(head, items))
 
 
 def _with_intervals(frame: Any, low: Any, high: Any) -> Any:
@@ -145,6 +144,7 @@ def _hints(model: Any) -> dict[str, Any]:
         "as_text": [column.name for column in columns if isinstance(column, CategoryColumn)],
         "usual_decimal": encoder.decimal,
         "known_words": words,
+        "n_columns": len(encoder.names),
     }
 
 

@@ -1,6 +1,7 @@
 """Dates as people write them. Each is spelt again in ISO 8601, which pandas reads quickly."""
 
 import re
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -66,13 +67,9 @@ def dates(column: pd.Series, day_first: bool | None = None) -> tuple[pd.Series, 
     texts = [*map(spell, distinct.tolist()), ""]  # The code -1 picks the last.
     matches = [match_date(text) for text in texts]
 
-    either = {i: one for i, one in enumerate(matches) if one and "first" in one.re.groupindex}
-    n_day_first = sum(int(match["first"]) > len(_MONTHS) for match in either.values())
-    n_month_first = sum(int(match["second"]) > len(_MONTHS) for match in either.values())
-    if n_day_first or n_month_first:
-        day_first = n_day_first >= n_month_first
-    elif any("dot" in match.re.groupindex for match in either.values()):
-        day_first = True
+    either = _of_open_order(matches)
+    if (shown := _shown_order(either.values())) is not None:
+        day_first = shown
     elif day_first is None:
         doubtful = [i for i, match in either.items() if int(match["first"]) != int(match["second"])]
         cause = "may have the day or the month first: write it as YYYY-MM-DD"
@@ -82,6 +79,30 @@ def dates(column: pd.Series, day_first: bool | None = None) -> tuple[pd.Series, 
     is_stray = times.isna().to_numpy() & [text.casefold() not in NO_VALUE for text in texts]
     refuse(column, is_stray[codes], "is not a date like the others")
     return pd.Series(times.to_numpy()[codes], column.index, name=column.name), day_first
+
+
+def settled_order(parts: Iterable[pd.Series]) -> bool | None:
+    """Whether the day comes first, by the first part of a column that shows it."""
+    for part in parts:
+        if part.dtype.kind != "O":
+            return None
+        matches = [match_date(spell(cell)) for cell in part.dropna().unique()]
+        either = _of_open_order(matches)
+        if (shown := _shown_order(either.values())) is not None or (any(matches) and not either):
+            return shown
+    return None
+
+
+def _of_open_order(matches: list[re.Match[str] | None]) -> dict[int, re.Match[str]]:
+    return {i: one for i, one in enumerate(matches) if one and "first" in one.re.groupindex}
+
+
+def _shown_order(matches: Collection[re.Match[str]]) -> bool | None:
+    n_day_first = sum(int(match["first"]) > len(_MONTHS) for match in matches)
+    n_month_first = sum(int(match["second"]) > len(_MONTHS) for match in matches)
+    if n_day_first or n_month_first:
+        return n_day_first >= n_month_first
+    return any("dot" in match.re.groupindex for match in matches) or None
 
 
 def _times(matches: list[re.Match[str] | None], day_first: bool) -> pd.Series:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # Keeps the signatures short in `help`.
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self
@@ -21,7 +22,7 @@ from rbfga._utils.checks import sample_weights, unmasked
 from rbfga._utils.files import PathLike
 from rbfga._utils.memory import check_memory
 from rbfga.data import cells
-from rbfga.data.sources import Chunk, Source, draw
+from rbfga.data.sources import Chunk, Source, draw, even_chances
 from rbfga.data.table import Table
 from rbfga.kernels import Array
 from rbfga.network import passes
@@ -34,7 +35,7 @@ from .encoding.categories import word_finder
 from .network import NetworkModel
 from .preparation import count_rows, require_targets
 from .search import searching
-from .sources import chunkwise
+from .sources import chunkwise, scores_by_chunk
 
 _RARE_CLASS_ROWS = 32, 200  # In a sample. Even the least leaves no chance of missing a class.
 
@@ -199,6 +200,9 @@ class RBFClassifier(ClassifierMixin, NetworkModel):  # type: ignore[misc]
         -------
         float
         """
+        if scores := scores_by_chunk(self, Given(X, y, sample_weight), _score_of_chunk):
+            shares, weights = zip(*scores, strict=True)
+            return float(np.average(shares, weights=weights))
         predicted = self.predict(X)
         if all(isinstance(name, str) for name in self.classes_):
             find = word_finder(self.classes_.tolist())
@@ -218,8 +222,7 @@ class RBFClassifier(ClassifierMixin, NetworkModel):  # type: ignore[misc]
         counts = pd.concat(source.map(_count_classes)).groupby(level=0).sum()
         size = passes.sample_size(source.n_columns + len(counts))
         of_rare_class = np.clip(size / len(counts), *_RARE_CLASS_ROWS)
-        chances = np.maximum(size / source.n_rows, of_rare_class / counts)
-        return draw(source, partial(_chances, chances))
+        return draw(source, partial(_chances, even_chances(source, size), of_rare_class / counts))
 
     def _class_factors(self, classes: Array, labels: Array, weights: Array) -> Array:
         if self.class_weight is None:
@@ -256,5 +259,9 @@ def _count_classes(chunk: Chunk) -> Any:
     return pd.Series(_checked_labels(chunk.y)).value_counts()
 
 
-def _chances(by_class: Any, chunk: Chunk) -> Array:
-    return np.asarray(by_class.reindex(np.ravel(chunk.y)))
+def _chances(usual: Callable[[Chunk], Array], least_by_class: Any, chunk: Chunk) -> Array:
+    return np.asarray(np.maximum(usual(chunk), least_by_class.reindex(np.ravel(chunk.y))))
+
+
+def _score_of_chunk(model: RBFClassifier, chunk: Chunk) -> tuple[float, float]:
+    return model.score(chunk.X, chunk.y, chunk.weights), chunk.weights.sum()

@@ -131,7 +131,7 @@ n_iter_ : int
 X : data frame or array-like of shape (rows, columns)
     A pandas or polars frame may hold numbers, text, categories, booleans, dates and empty cells.
     For `fit`, rows beyond memory may be a mapped array, the path of a Parquet or .npy file, or a
-    Dask array or frame. `y` may then name columns of `X`.
+    Dask array or frame. Only then may `y` name columns of `X`.
 """,
     "new_X": """
 X : data frame or array-like of shape (rows, columns)

@@ -38,7 +38,7 @@ from .docstrings import documented
 from .encoding import Encoder, fit_encoder, read_rows
 from .parts import problem_type
 from .search import searching
-from .sources import chunkwise, portable
+from .sources import chunkwise, scores_by_chunk
 
 _STREAM_EFFORT = {"population_size": 2, "n_generations": 1}  # Of the hybrid, for each chunk.
 
@@ -177,8 +177,8 @@ class VectorQuantizer(
         self
         """
         self._check_settings()
-        if is_lazy(X):
-            raise ValueError("partial_fit takes rows in memory: give a Dask collection to fit")
+        if not isinstance(X, np.ndarray) and as_source(X):
+            raise ValueError("partial_fit takes rows in memory: give a file or Dask's rows to fit")
         if self.standardize:
             raise ValueError("partial_fit cannot standardize, since it never sees all rows at once")
         if self.error is not None:
@@ -303,9 +303,8 @@ class VectorQuantizer(
         -------
         float
         """
-        if source := as_source(X):
-            job = partial(_score_of_chunk, portable(self))
-            return float(source.with_columns(None, sample_weight).total(job)[0])
+        if scores := scores_by_chunk(self, Given(X, None, sample_weight), _score_of_chunk):
+            return float(sum(scores))
         with limit_threads(self.n_jobs):
             points, codewords = self._comparable(self._inputs(X))
             return -label(points, sample_weights(sample_weight, len(points)), codewords)[1]
@@ -327,6 +326,10 @@ class VectorQuantizer(
         if labels.dtype.kind not in "iu" or ((labels < 0) | (labels >= self.n_clusters_)).any():
             raise ValueError(f"labels must be whole numbers from 0 to {self.n_clusters_ - 1}")
         return self._codewords().take(labels, axis=0)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Lazy labels would take the training rows along.
+        return {name: one for name, one in super().__getstate__().items() if not is_lazy(one)}
 
     @property
     def _n_features_out(self) -> int:
@@ -397,5 +400,5 @@ class VectorQuantizer(
         self.__dict__.update(codebook_file.restored(fitted, arrays, len(self._encoder.positions)))
 
 
-def _score_of_chunk(model: VectorQuantizer, chunk: Chunk) -> tuple[float]:
-    return (model.score(chunk.X, sample_weight=chunk.weights) if chunk.weights.any() else 0.0,)
+def _score_of_chunk(model: VectorQuantizer, chunk: Chunk) -> float:
+    return model.score(chunk.X, sample_weight=chunk.weights)

@@ -28,6 +28,7 @@ from rbfga.network.uncertainty import ErrorBars
 from .callbacks import Given
 from .docstrings import documented
 from .encoding import read_rows
+from .encoding.fill_values import is_among, is_filled_target
 from .network import NetworkModel
 from .preparation import (
     count_rows,
@@ -37,7 +38,7 @@ from .preparation import (
     target_names,
 )
 from .search import Search, searching
-from .sources import chunkwise
+from .sources import chunkwise, scores_by_chunk
 
 _LOSSES = "squared_error", "huber", "poisson"
 
@@ -116,7 +117,7 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
             if self.warm_start and link != getattr(self, "link_", link):
                 raise ValueError("warm_start cannot change to or from loss='poisson'")
             own = {"link_": link, "_has_flat_targets": targets.ndim == 1}
-            read_targets = partial(_read_targets, self.loss, names)
+            read_targets = partial(_read_targets, self.loss, names, _codes(targets, search))
             self._train(search, data, self._loss(search), read_targets, **own)
         return self
 
@@ -160,6 +161,29 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, NetworkModel):  # type: ign
         """
         low, high = self._interval(self._inputs(X), coverage)
         return self._shaped(low), self._shaped(high)
+
+    @documented
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Compute R², averaged over the targets.
+
+        Parameters
+        ----------
+        $new_X
+        y : array-like of shape (rows,) or (rows, outputs)
+            The true targets.
+        $sample_weight
+
+        Returns
+        -------
+        float
+        """
+        if not (parts := scores_by_chunk(self, Given(X, y, sample_weight), _squares_of_chunk)):
+            return float(super().score(X, y, sample_weight))
+        masses, means, within, misses = map(np.array, zip(*parts, strict=True))
+        between = masses @ np.square(means - np.average(means, axis=0, weights=masses))
+        spread, missed = within.sum(axis=0) + between, misses.sum(axis=0)
+        # As in scikit-learn, a constant target gives 1 if it is hit, and otherwise 0.
+        return float(1 - np.divide(missed, spread, 1.0 * (missed > 0), where=spread > 0).mean())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -243,12 +267,32 @@ def _check_range(loss: str, targets: Array) -> None:
         raise ValueError(f"loss='poisson' needs targets of 0 or more, not {targets.min():g}")
 
 
-def _read_targets(loss: str, names: list[str], chunk: Chunk) -> Chunk:
+def _codes(targets: Array, search: Search) -> list[list[float]]:
+    """Each target's codes for a missing value. A chunk that holds nothing else cannot tell them."""
+    if search.source is None:
+        return []
+    columns = targets.reshape(len(targets), -1).T
+    return [np.unique(target[is_filled_target(target)]).tolist() for target in columns]
+
+
+def _read_targets(loss: str, names: list[str], codes: list[list[float]], chunk: Chunk) -> Chunk:
     """As numbers. A row whose target is a code for a missing one loses its weight."""
     targets = _checked_targets(chunk.y).reshape(chunk.n_rows, -1)
     numbers = row_numbers(chunk.X, chunk.n_rows, chunk.first)
     weights = chunk.weights * ~rows_with_filled_targets(targets, names, numbers)
+    for target, own in zip(targets.T, codes, strict=True):
+        weights[is_among(target, own)] = 0
     if weights.any():
         _check_range(loss, targets[weights > 0])
         check_magnitude("y", targets[weights > 0])
     return chunk._replace(y=targets, weights=weights)
+
+
+def _squares_of_chunk(model: RBFRegressor, chunk: Chunk) -> tuple[Any, ...]:
+    """Its weight, the targets' means, and their sums of squares about those and the predictions."""
+    y, weights = _checked_targets(chunk.y).reshape(chunk.n_rows, -1), chunk.weights
+    means, predictions = np.average(y, axis=0, weights=weights), model.predict(chunk.X)
+    if predictions.size != y.size:
+        raise ValueError(f"y has {y.shape[1]} targets, but the model {predictions[0].size}")
+    misses = y - predictions.reshape(y.shape)
+    return weights.sum(), means, weights @ np.square(y - means), weights @ np.square(misses)

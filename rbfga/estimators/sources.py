@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -18,6 +19,7 @@ from rbfga.kernels import Array
 from .callbacks import Given
 from .encoding import Encoded
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -51,10 +53,14 @@ def _with_targets(source: Source, given: Given) -> Source:
     y = given.y
     if y is None and given.sample_weight is None:
         return source
-    is_list = isinstance(y, list) and 0 < len(y) < source.n_columns and len(y) != source.n_rows
-    if isinstance(y, str) or (is_list and all(isinstance(name, str) for name in y)):
+    if _names_columns(y, source.n_columns) and (isinstance(y, str) or len(y) != source.n_rows):
         return source.with_columns(None, given.sample_weight).then(functools.partial(_split, y))
     return source.with_columns(y, given.sample_weight)
+
+
+def _names_columns(y: Any, n_columns: int) -> bool:
+    is_short_list = isinstance(y, list) and 0 < len(y) < n_columns
+    return isinstance(y, str) or (is_short_list and all(isinstance(name, str) for name in y))
 
 
 def _split(targets: str | list[str], chunk: Chunk) -> Chunk:
@@ -72,7 +78,7 @@ def chunkwise(method: F) -> F:
     def on_any_rows(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
         if (source := as_source(X)) is None:
             return method(self, X, *args, **kwargs)
-        model = portable(self)
+        model = portable(self, source)
         like = method(model, Encoded(np.ones((1, len(model.input_names_)))), *args, **kwargs)
         job = functools.partial(_call, model, method.__name__, args, kwargs)
         results = source.rowwise(job, _as_one(like))
@@ -81,10 +87,29 @@ def chunkwise(method: F) -> F:
     return cast(F, on_any_rows)
 
 
-def portable(model: Any) -> Any:
-    """A copy for jobs to take along, without what grows with the training rows."""
+def portable(model: Any, source: Source) -> Any:
+    """A copy for the jobs on a source, without what grows with the training rows."""
     check_is_fitted(model)
-    return model._variant(labels_=None, _summary=None)
+    encoder = model._encoder
+    if isinstance(source, LocalSource):  # A lazy result must not compute anything.
+        pieces = functools.partial(source.map, operator.attrgetter("X"))
+        encoder = encoder.with_date_orders(pieces, type(model).__name__)
+    return model._variant(labels_=None, _summary=None, _encoder=encoder)
+
+
+def scores_by_chunk(model: Any, given: Given, score: Callable[[Any, Chunk], T]) -> list[T] | None:
+    """`score(model, chunk)` for each chunk that has weight, or None if X is in memory."""
+    if (source := as_source(given.X)) is None:
+        return None
+    job = functools.partial(_if_weighty, score, portable(model, source))
+    scores: list[Any] = list(_with_targets(source, given).map(job))
+    if not scores:
+        raise ValueError("sample_weight is zero for every row: some weight must be non-zero")
+    return scores
+
+
+def _if_weighty(score: Callable[[Any, Chunk], T], model: Any, chunk: Chunk) -> T | None:
+    return score(model, chunk) if chunk.weights.any() else None
 
 
 def _call(model: Any, name: str, args: Any, kwargs: Any, chunk: Chunk) -> Array:

@@ -51,7 +51,7 @@ def solve_on_all_rows(
         x, y, _ = data.scaled(data.rows.spread(_USUAL_ROWS))
         thresholds = usual_thresholds(y, network.predict(x))
     best, least = network, np.inf
-    for _ in range(_MOST_PASSES):
+    for _ in range(0 if clock.expired() else _MOST_PASSES):
         began, job = clock.elapsed(), partial(_sums_of_part, network, loss, thresholds)
         sums = source.total(partial(_sums, job, data.inputs, data.targets))
         if not sums.loss < least:

@@ -3,7 +3,7 @@
 from .files import LocalSource, open_file
 from .opening import as_source, is_lazy
 from .rows import SourceRows, as_batch
-from .sampling import draw, uniform_sample
+from .sampling import draw, even_chances, uniform_sample
 from .source import Chunk, Source
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "as_batch",
     "as_source",
     "draw",
+    "even_chances",
     "is_lazy",
     "open_file",
     "uniform_sample",

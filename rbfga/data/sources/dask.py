@@ -1,9 +1,8 @@
 """A Dask array or data frame as a source. Jobs go to its partitions, and rows stay there."""
 
-import copy
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import dask
 import dask.array as da
@@ -38,7 +37,7 @@ class DaskSource(Source):
     def _sizes(self) -> list[int]:
         if self._is_array and not np.isnan(self._X.shape[0]):
             return list(self._X.chunks[0])
-        return self._compute([dask.delayed(len)(part) for part in self._partitions])
+        return self._lengths(self._partitions)
 
     @cached_property
     def n_rows(self) -> int:  # type: ignore[override]
@@ -66,14 +65,27 @@ class DaskSource(Source):
         ]
         return da.concatenate(parts)
 
-    def with_columns(self, y: Any, sample_weight: Any) -> Self:
-        columns = [
-            self._aligned(name, values)
-            for name, values in {"y": y, "sample_weight": sample_weight}.items()
-        ]
-        other = copy.copy(self)
-        other._columns = columns
-        return other
+    def _attach(self, y: Any, weights: Any) -> None:
+        columns = {"y": y, "sample_weight": weights}
+        paired = {}
+        if not self._is_array:
+            paired = {name: one for name, one in columns.items() if self._is_parted_alike(one)}
+        if paired:
+            # Optimised apart, each would get a shuffle of its own, and so another order of rows.
+            self._partitions = self._X.to_delayed(optimize_graph=False)
+            self.__dict__.pop("_sizes", None)
+        self._columns = []
+        for name, values in columns.items():
+            parts = values.to_delayed(optimize_graph=False) if name in paired else []
+            fits = name in paired and self._lengths(parts) == self._sizes
+            self._columns.append(parts if fits else self._aligned(name, values))
+
+    def _is_parted_alike(self, values: Any) -> bool:
+        is_frame = dask.is_dask_collection(values) and not isinstance(values, da.Array)
+        return bool(is_frame and values.npartitions == self._X.npartitions)
+
+    def _lengths(self, parts: list[Any]) -> list[int]:
+        return self._compute([dask.delayed(len)(part) for part in parts])
 
     def _aligned(self, name: str, values: Any) -> Sequence[Any]:
         """In parts of the lengths of those of X."""

@@ -1,6 +1,5 @@
 """Sources on this machine, which read one chunk at a time."""
 
-import copy
 import functools
 import mmap
 import tempfile
@@ -8,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -28,6 +27,7 @@ CHUNK_CELLS = 2**20
 MOST_CELLS_AT_ONCE = 2**27
 BYTES_PER_CELL = 24  # What a fit takes, with all its rows in memory.
 _MOST_RESULT_BYTES = 2**25  # A larger result lies in a temporary file.
+_MOST_ROWS_WITH_TEXT = 2**14  # A cell of text may be long, however small the file.
 _READ_BYTES = 2**16  # Without a size for its reads, pyarrow takes in a whole row group.
 
 
@@ -56,9 +56,10 @@ class LocalSource(Source):
         whole = Chunk.of(self._whole(), self._y, self._weights, 0)
         return functools.reduce(lambda chunk, step: step(chunk), self._steps, whole)
 
-    def map(self, job: Callable[[Chunk], T]) -> Iterator[T]:
+    def map(self, job: Callable[[Chunk], T], n_results: int = 0) -> Iterator[T]:
+        """The chunks are shorter if each row has more results than it has columns."""
         first = 0
-        for X in self._parts(max(1, CHUNK_CELLS // self.n_columns)):
+        for X in self._parts(max(1, CHUNK_CELLS // max(self.n_columns, n_results))):
             rows = slice(first, first + len(X))
             y, weights = (a if a is None else _read(a, rows) for a in (self._y, self._weights))
             chunk = Chunk.of(X, y, weights, first)
@@ -67,24 +68,20 @@ class LocalSource(Source):
             first = rows.stop
 
     def rowwise(self, job: Callable[[Chunk], Array], like: Array) -> Array:
-        shape = self.n_rows, *like.shape[1:]
+        shape, parts = (self.n_rows, *like.shape[1:]), self.map(job, like[:1].size)
         if self.n_rows * like[:1].nbytes <= _MOST_RESULT_BYTES or like.dtype.hasobject:
-            return np.concatenate(list(self.map(job)))
+            return np.concatenate(list(parts))
         with tempfile.TemporaryFile() as file:  # The mapping keeps it for as long as it is needed.
-            for part in self.map(job):
+            for part in parts:
                 file.write(np.ascontiguousarray(part, like.dtype).data)
             file.flush()
             return np.memmap(file, like.dtype, "r+", shape=shape)
 
-    def with_columns(self, y: Any, sample_weight: Any) -> Self:
-        other = copy.copy(self)
-        other._y, other._weights = (
-            a if a is None else np.asanyarray(a) for a in (y, sample_weight)
-        )
-        for name, values in {"y": other._y, "sample_weight": other._weights}.items():
+    def _attach(self, y: Any, weights: Any) -> None:
+        self._y, self._weights = (a if a is None else np.asanyarray(a) for a in (y, weights))
+        for name, values in {"y": self._y, "sample_weight": self._weights}.items():
             if values is not None:
                 self._check_length(name, len(np.atleast_1d(values)))
-        return other
 
 
 class ArraySource(LocalSource):
@@ -93,6 +90,8 @@ class ArraySource(LocalSource):
     def __init__(self, array: Array, as_tables: bool = False) -> None:
         if array.ndim != 2 or not array.size:
             raise ValueError(f"the array must have rows and columns, not the shape {array.shape}")
+        if array.dtype.names:
+            raise ValueError("the array must hold plain numbers, not records with named fields")
         super().__init__(array.shape[1])
         self.array, self.n_rows, self._as_tables = array, len(array), as_tables
 
@@ -107,6 +106,8 @@ class ArraySource(LocalSource):
 
 class ParquetSource(LocalSource):
     def __init__(self, path: PathLike) -> None:
+        if Path(path).is_dir():
+            raise ValueError(f"{path} is a folder: open it with dask.dataframe.read_parquet")
         with Path(path).open("rb") as file:
             about = require("pyarrow.parquet", "parquet").read_metadata(file)
         super().__init__(about.num_columns)
@@ -122,11 +123,25 @@ class ParquetSource(LocalSource):
         parquet = require("pyarrow.parquet", "parquet")
         with self._path.open("rb") as stream:
             file = parquet.ParquetFile(stream, buffer_size=_READ_BYTES, pre_buffer=False)
+            if any(column.physical_type == "BYTE_ARRAY" for column in file.schema):
+                n_rows = min(n_rows, _MOST_ROWS_WITH_TEXT)
+            index, first = _range_index(file.schema_arrow.pandas_metadata), 0
             for group in range(file.num_row_groups):  # Over all at once, it would keep each read.
                 for batch in file.iter_batches(n_rows, [group], use_threads=False):
+                    frame = batch.to_pandas(use_threads=False)
+                    if len(index) == self.n_rows:
+                        frame.index, first = index[first : first + len(frame)], first + len(frame)
                     with cells.noting_once("some rows", self.noted):
-                        frame = _cleaned(batch.to_pandas(use_threads=False))
+                        frame = _cleaned(frame)
                     yield frame
+
+
+def _range_index(metadata: dict[str, Any] | None) -> pd.RangeIndex:
+    """pandas stores such an index by its ends alone, so that no part of the file has it."""
+    for index in (metadata or {}).get("index_columns", []):
+        if isinstance(index, dict):
+            return pd.RangeIndex(index["start"], index["stop"], index["step"], name=index["name"])
+    return pd.RangeIndex(0)
 
 
 def _cleaned(frame: pd.DataFrame) -> pd.DataFrame:
@@ -159,7 +174,9 @@ def _from_file(chunk: Chunk) -> Chunk:
 
 def _read(array: Array, rows: slice) -> Array:
     """A copy. The mapped pages are given back, or they would count as this process's memory."""
-    part = np.array(array[rows], order="C", subok=np.ma.isMaskedArray(array))
+    part = np.array(
+        array[rows], array.dtype.newbyteorder("="), order="C", subok=np.ma.isMaskedArray(array)
+    )
     # A copy-on-write mapping would lose the user's changes.
     if isinstance(array, np.memmap) and array.mode in ("r", "r+", "w+"):
         mapping: Any = array

@@ -18,7 +18,18 @@ Chances = Callable[[Chunk], Array]
 
 def uniform_sample(source: Source, size: int) -> Chunk:
     """About `size` rows, or all if there are no more."""
-    return draw(source, partial(_even_chances, size / max(source.n_rows, 1)))
+    return draw(source, even_chances(source, size))
+
+
+def even_chances(source: Source, size: int) -> Chances:
+    """With weights, half of a sample goes by those, and half to any row that has some."""
+    rate = size / max(source.n_rows, 1)
+    if rate >= 1 or not source.is_weighted:
+        return lambda chunk: np.full(chunk.n_rows, rate)
+    count, mass = source.total(lambda chunk: (np.count_nonzero(chunk.weights), chunk.weights.sum()))
+    if not count:
+        raise ValueError("sample_weight is zero for every row: some weight must be non-zero")
+    return lambda chunk: size / 2 * ((chunk.weights > 0) / count + chunk.weights / mass)
 
 
 def draw(source: Source, chances: Chances) -> Chunk:
@@ -28,10 +39,6 @@ def draw(source: Source, chances: Chances) -> Chunk:
         raise ValueError("X is empty: it has 0 sample(s)")
     X, y, weights, _ = zip(*parts, strict=True)
     return Chunk(_joined(X), None if y[0] is None else _joined(y), np.concatenate(weights), 0)
-
-
-def _even_chances(chance: float, chunk: Chunk) -> Array:
-    return np.full(chunk.n_rows, chance)
 
 
 def _draw_from(chances: Chances, chunk: Chunk) -> Chunk:

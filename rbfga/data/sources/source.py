@@ -59,6 +59,7 @@ class Source(ABC):
     """Rows in chunks. A job may run on another machine, and more than once."""
 
     n_rows: int
+    is_weighted = False
 
     def __init__(self, n_columns: int) -> None:
         self.n_columns = n_columns
@@ -77,8 +78,19 @@ class Source(ABC):
         """
 
     @abstractmethod
+    def _attach(self, y: Any, weights: Any) -> None:
+        """Give each row its target and its weight. Either may be None."""
+
     def with_columns(self, y: Any, sample_weight: Any) -> Self:
-        """With a target and a weight for each row. Either may be None."""
+        """A source whose rows have these targets and weights."""
+        if isinstance(sample_weight, str):
+            raise ValueError(f"sample_weight must hold the weights, not a name: {sample_weight!r}")
+        if np.isscalar(sample_weight):
+            sample_weight = np.broadcast_to(sample_weight, self.n_rows)
+        other = copy.copy(self)
+        other.is_weighted = sample_weight is not None
+        other._attach(y, sample_weight)
+        return other
 
     def total(self, job: Callable[[Chunk], Sums]) -> Sums:
         """The sums of the job's results, which are tuples of numbers or arrays."""

@@ -1,5 +1,6 @@
 """Finding a model's columns in new rows, and making its inputs of them."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -9,6 +10,7 @@ import numpy as np
 from rbfga._utils.checks import FLOATS, float_array, unmasked
 from rbfga._utils.memory import check_memory
 from rbfga.data import cells
+from rbfga.data.dates import settled_order
 from rbfga.data.table import Table
 from rbfga.kernels import Array
 from rbfga.kernels.tiles import all_finite
@@ -104,6 +106,16 @@ class Encoder:
             else:
                 parts.append(column.encode(table.frame[name]))
         return np.hstack(parts)
+
+    def with_date_orders(self, pieces: Callable[[], Iterable[Any]], owner: str) -> Self:
+        """For a table that comes in pieces, of which only a later one may show a date's order."""
+        columns = list(self.columns)
+        for j, column in enumerate(columns):
+            if isinstance(column, DateColumn):
+                tables = map(Table.of, pieces())
+                shown = settled_order(one.frame[self.match(one, owner)[j]] for one in tables)
+                columns[j] = column if shown is None else replace(column, day_first=shown)
+        return replace(self, columns=columns)
 
     def match(self, table: Table, owner: str) -> list[str]:
         """The table's name for each column: by name where both have names, or else by position."""

@@ -62,20 +62,21 @@ def stream_delimited(lines: Iterator[str], hints: Hints, piece_chars: int) -> It
     texts = records(itertools.chain(head, lines), separator)
     rows = _Rows(list(itertools.islice(texts, count)), separator)
     layout = _find_layout(rows, hints, is_whole=False)
-    start = layout.data.start
+    start, noted = layout.data.start, set[str]()
     while True:
         following = list(itertools.islice(texts, count))
-        if is_last := len(following) < count:  # Footnotes must not be cut off from the end.
+        if is_last := len(following) < count:
             rows.texts.extend(following)
-            stop = end_of_data(rows.cells, range(start, rows.span.stop), layout.columns)
-        else:  # The parser would lose empty rows at the end, so they wait for the next piece.
-            stop = next((i + 1 for i in reversed(rows.span) if any(rows.cells(i))), start)
+        # What may be the end of the file waits for the next piece.
+        stop = end_of_data(rows.cells, range(start, rows.span.stop), layout.columns, is_last)
         if stop > start:
             layout = layout._replace(data=range(start, stop))
             _check_quotes(rows, layout.columns)
             frame, decimal = _read_body(rows, layout, hints)
             hints = hints._replace(decimal=decimal)
-            yield make_table(_full_rows(frame, rows), layout, decimal, is_whole=False)
+            with cells.noting_once(f"rows {start + 1:,} to {stop:,}", noted):
+                table = make_table(_full_rows(frame, rows), layout, decimal, is_whole=False)
+            yield table
             start = stop
             layout = layout._replace(below_header=start)
         if is_last:

@@ -31,6 +31,7 @@ class Hints(NamedTuple):
     as_text: Collection[str] = ()  # So do these names or positions, whose cells stay as spelt.
     usual_decimal: str | None = None  # It settles only what the file leaves ambiguous.
     known_words: Collection[str] = ()  # A row whose words are all among these is data.
+    n_columns: int = 0
 
     def are_in(self, row: Row) -> bool:
         """Whether a row has a known name. Numbers may be data, so they count only all together."""

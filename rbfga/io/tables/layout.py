@@ -26,6 +26,7 @@ class Layout(NamedTuple):
     below_header: int
     data: range
     samples: dict[int, Row]  # The first cells of data in each column of numbers or dates.
+    least_width: int  # The columns that the model needs, even if the last is empty.
 
 
 def find_layout(
@@ -55,15 +56,17 @@ def find_layout(
     data = range(first, end_of_data(row_at, later, columns) if is_whole else span.stop)
     even = [row for i, row in head.items() if i in data and len(row) == columns.width]
     samples = {j: [row[j] for row in even[: columns.n_judged]] for j in columns.forms}
-    return Layout(names, columns, below_header, data, samples)
+    return Layout(names, columns, below_header, data, samples, hints.n_columns)
 
 
-def end_of_data(row_at: Callable[[int], Row], span: range, columns: Columns) -> int:
-    """Where the footnotes and empty rows that end a file begin."""
+def end_of_data(
+    row_at: Callable[[int], Row], span: range, columns: Columns, is_last: bool = True
+) -> int:
+    """Where the footnotes and empty rows at the end begin. They get notes if the span `is_last`."""
     stop = span.stop
     while stop > span.start and (not any(row := row_at(stop - 1)) or columns.is_footnote(row)):
         stop -= 1
-    _note_remarks(row_at, range(stop, span.stop))
+    _note_remarks(row_at, range(stop, span.stop) if is_last else ())
     return stop
 
 
@@ -104,7 +107,8 @@ def make_table(
     header = layout.header
     frame = frame.set_axis(unique_names(header), axis=1).set_axis(frame.index + 1)
     # Separators at the ends of the lines make columns with no name and nothing in them.
-    spare = [j for j, name in enumerate(header) if not name] if any(header) else [-1]
+    spare = [j for j, name in enumerate(header) if not name]
+    spare = spare if any(header) else spare[max(layout.least_width, len(spare) - 1) :]
     frame = frame.drop(columns=[name for name in frame.columns[spare] if not frame[name].count()])
     gaps = pd.RangeIndex(layout.data.start + 1, layout.data.stop + 1).difference(frame.index)
     if len(gaps):

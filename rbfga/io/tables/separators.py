@@ -72,7 +72,7 @@ def _fit(lines: list[str], separator: str) -> _Fit:
         return _Fit(0, 0)
     even = [row for row in rows if len(row) == width]
     judged = (cell for row in even for cell in row[: max(1, CELLS_TO_JUDGE // len(even))])
-    are_values = [form(cell) != "word" for cell in judged if cell] or [False]
+    are_values = ["\t" not in cell and form(cell) != "word" for cell in judged if cell] or [False]
     return _Fit(len(even) / len(rows), sum(are_values) / len(are_values))
 
 
