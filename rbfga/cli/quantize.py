@@ -128,10 +128,8 @@ class _Table:
     ) -> None:
         training = read_training(path, [], "quantization", ignore, categorical, reading)
         self.X, self.rows, self.n_rows = training.arguments[0], training.dataset.X, training.n_rows
-        self.model, self._output = (
-            options.configured(training.dataset.estimator(), settings),
-            output,
-        )
+        self.model = options.configured(training.dataset.estimator(), settings)
+        self._output = output
 
     def finish(self) -> tuple[Any, float]:
         """Write the output, and give the codewords and their error."""

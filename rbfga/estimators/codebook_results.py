@@ -127,9 +127,8 @@ class CodebookResults:
         if estimator._may_have_own_error:
             error = float(objective.assign(codewords).errors.mean())
         codewords = codewords[self._order(codewords)]
-        return Codebook(
-            self.points.space.invert(codewords), error * objective.data.rows.total_weight
-        )
+        inertia = error * objective.data.rows.total_weight
+        return Codebook(self.points.space.invert(codewords), inertia)
 
     def _order(self, codewords: Array) -> Array | slice:
         return np.lexsort(codewords.T[::-1]) if self.search.estimator.canonical else slice(None)

@@ -1,5 +1,6 @@
 """Sources on this machine, which read one chunk at a time."""
 
+import contextlib
 import functools
 import mmap
 import tempfile
@@ -7,7 +8,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -115,13 +116,21 @@ class ParquetSource(LocalSource):
         if not (self.n_rows and self.n_columns):
             raise ValueError("it holds no rows of data")
 
-    def _whole(self) -> Any:
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[IO[bytes]]:
         with self._path.open("rb") as file:
+            try:
+                yield file
+            except OSError as error:  # pyarrow's errors do not name the file.
+                raise ValueError(f"the Parquet file cannot be read: {error}") from error
+
+    def _whole(self) -> Any:
+        with self._opened() as file:
             return _cleaned(pd.read_parquet(file))
 
     def _parts(self, n_rows: int) -> Iterator[Any]:
         parquet = require("pyarrow.parquet", "parquet")
-        with self._path.open("rb") as stream:
+        with self._opened() as stream:
             file = parquet.ParquetFile(stream, buffer_size=_READ_BYTES, pre_buffer=False)
             if any(column.physical_type == "BYTE_ARRAY" for column in file.schema):
                 n_rows = min(n_rows, _MOST_ROWS_WITH_TEXT)
