@@ -27,15 +27,10 @@ def squared_distance(x: Array, centre: Array) -> Vector:
 
 
 @inline
-def _scaled_gap(x: Vector, centre: float, factor: float) -> Vector:
-    return (x - centre) * factor
-
-
-@inline
 def _diagonal_form(x: Array, centre: Array, factor: Array) -> Vector:
     form = filled(x, 0)
     for j in range(len(x)):
-        scaled = _scaled_gap(x[j], centre[j], factor[j])
+        scaled = (x[j] - centre[j]) * factor[j]
         form = fma(scaled, scaled, form)
     return form
 
