@@ -33,6 +33,49 @@ class Greedy(Algorithm):
         return int(state.blocks.item())
 
 
+class RandomSearch(Algorithm):
+    """Scores ten a step, by all three means, and counts nothing itself."""
+
+    def __init__(self, problem):
+        self.problem = problem
+
+    def start(self, initial, context):
+        problem = self.problem
+        drawn = problem.evaluate([problem.new_blocks(context.rng, 3) for _ in range(5)])
+        problem.score(drawn.population.take(slice(3)))
+        problem.errors(drawn.population.take(slice(2)))
+        return drawn
+
+    def step(self, state, context):
+        return self.start(None, context)
+
+
+@pytest.mark.parametrize("kind", [CodebookProblem, Counting])
+def test_what_an_algorithm_scores_is_counted(kind):
+    # A subclass's default penalty takes some scoring too, which belongs to no step.
+    result = run(RandomSearch(kind(X, (2, 4))), Limits(max_evaluations=100), n_islands=3)
+    assert result.history["evaluations"].tolist() == [30, 60, 90]
+
+
+def test_an_evaluated_state_resumes_from_a_checkpoint(tmp_path):
+    def fit(budget, **options):
+        model = VectorQuantizer(3, method=RandomSearch, max_evaluations=budget, random_state=0)
+        return model.fit(X, **options).history_["mean_error"].tolist()
+
+    assert fit(30, checkpoint=tmp_path / "run") == fit(30)
+    assert fit(60, checkpoint=tmp_path / "run") == fit(60)
+
+
+@pytest.mark.parametrize("n_units", [4, (2, 4)])
+def test_three_step_learning_shares_it_among_its_quantizers(n_units):
+    model = RBFRegressor(n_units, method="three_step", quantizer="genetic", population_size=10)
+    spent = model.set_params(max_evaluations=300, random_state=0).fit(X, y).history_["evaluations"]
+    assert 270 < spent[-1] <= 300
+    assert model.n_iter_ == model.set_params(max_evaluations=90).fit(X, y).n_iter_
+    with pytest.raises(ValueError, match="max_evaluations=9"):
+        model.set_params(max_evaluations=9).fit(X, y)
+
+
 @pytest.mark.parametrize(("budget", "spent"), [(10, 10), (18, 10), (19, 19), (10_000, 10_000)])
 def test_no_more_are_scored_and_the_default_limits_are_lifted(budget, spent):
     problem = Counting(X, 1)
@@ -88,7 +131,12 @@ def test_a_larger_budget_goes_on_with_the_same_run(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "algorithm", [Greedy(), GeneticAlgorithm(CodebookProblem(X, 3), Settings(population_size=11))]
+    "algorithm",
+    [
+        Greedy(),
+        RandomSearch(Counting(X, (2, 4))),
+        GeneticAlgorithm(CodebookProblem(X, 3), Settings(population_size=11)),
+    ],
 )
 def test_a_cluster_ends_where_a_local_run_does(algorithm):
     options = {"limits": Limits(max_evaluations=137), "n_islands": 2, "migration_interval": 5}

@@ -41,7 +41,8 @@ def test_each_value_of_the_grid_has_a_panel(outcome):
     shown = outcome.summary().loc[[1, 3, 4], ["seconds", "median"]]
     np.testing.assert_allclose(markers(axes[1]), shown)
     assert [len(markers(ax)) for ax in outcome.plot(panels=[]).axes] == [5, 5]
-    assert [len(markers(ax)) for ax in outcome.plot("evaluations").axes] == [2] * 4
+    with pytest.warns(UserWarning, match="leaves out what counts no evaluations: "):
+        assert [len(markers(ax)) for ax in outcome.plot("evaluations").axes] == [2] * 4
 
 
 def test_the_legend_names_everything_and_hides_nothing(outcome):

@@ -9,8 +9,10 @@ from sklearn.cluster import KMeans
 from sklearn.ensemble import RandomForestRegressor
 
 from rbfga import RBFRegressor
+from rbfga.evolution import GeneticAlgorithm
 from rbfga.experiments import Spec, run_experiment
 from tests.samples import wave
+from tests.test_budget import RandomSearch
 
 SMALL = {"method": "genetic", "n_units": 3, "population_size": 10}
 WAVE = {"sin_cos": {"rows": 60}}
@@ -58,7 +60,10 @@ def test_settings_are_ranked_only_at_one_point_of_the_grid(tmp_path):
     outcome = run_experiment(spec, tmp_path, n_jobs=1)
     assert str(outcome).count("Mean ranks over 2 data sets") == 2
     late = outcome.friedman(["sorted n_generations=20", "plain n_generations=20"])
-    assert (late.mean_ranks.sum(), outcome.friedman().mean_ranks.sum()) == (3, 10)
+    assert late.mean_ranks.sum() == 3
+    assert outcome.friedman("sorted n_generations=20").mean_ranks.equals(late.mean_ranks)
+    with pytest.raises(ValueError, match="each point of the grid has its own ranks"):
+        outcome.friedman()
 
 
 def test_the_curve_is_the_error_of_stopping_there(tmp_path):
@@ -149,6 +154,16 @@ BLOBS = {"data": {"blobs": {}}}
 SVR = {"estimator": "sklearn.svm:SVR"}
 
 
+def the_best(candidates, count, context):
+    return np.full(count, candidates.scores.argmin())
+
+
+def one_of_the_best(candidates, count, context):
+    return context.rng.choice(
+        candidates.scores.argsort()[: context.settings.tournament_size], count
+    )
+
+
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
@@ -161,6 +176,16 @@ SVR = {"estimator": "sklearn.svm:SVR"}
         ({"settings": {"a": {"max_error": 2}}}, "'max_error' in the setting 'a' has no effect"),
         ({"defaults": {"migration_interval": 2}}, "there is one island"),
         ({"defaults": {"n_units": 4, "length_penalty": 1}}, "the size is fixed"),
+        (
+            {"defaults": {"method": RandomSearch, "population_size": 9}},
+            "RandomSearch is no genetic",
+        ),
+        ({"defaults": {"selection": the_best, "tournament_size": 2}}, "selection is the_best"),
+        ({"defaults": {"selection": the_best, "max_error": 2}}, "selection is the_best"),
+        ({"defaults": SMALL | {"mutation": np.add, "mutation_rate": 0}}, "mutation_rate is 0"),
+        ({"defaults": SMALL | {"crossover": np.add, "crossover_rate": 0}}, "crossover_rate is 0"),
+        ({"settings": {"a": SVR | {"n_jobs": 2}}}, "the runner sets it"),
+        (BLOBS | {"defaults": {"estimator": "sklearn.decomposition:PCA"}}, "PCA is no clusterer"),
         ({"defaults": {"quantizer": "kohonen"}}, "only method 'three_step'"),
         ({"defaults": {"n_units": 4}, "grid": {"n_units": [2, 3]}}, "always overridden"),
         ({"defaults": {"n_units": 4}, "settings": {"a": SVR}}, "unknown key 'n_units'"),
@@ -188,3 +213,22 @@ def test_false_stands_for_none_where_that_is_the_default():
 def test_a_key_may_matter_to_only_some_runs():
     spec = {"data": {"iris": {}}, "holdout": 0.5, "defaults": {"tournament_size": 5}}
     assert len(Spec.of(spec | {"grid": {"method": ["hybrid", "gradient"]}}).settings) == 2
+
+
+@pytest.mark.parametrize("method", ["genetic", lambda problem: GeneticAlgorithm(problem)])
+def test_a_key_that_a_part_may_read_is_judged_by_the_runs(method, tmp_path):
+    def summary(**grid):
+        defaults = SMALL | {"method": method, "selection": one_of_the_best, "n_generations": 9}
+        spec = {"seeds": 2, "data": WAVE, "defaults": defaults, "grid": grid}
+        return " ".join(str(run_experiment(spec, tmp_path, n_jobs=1)).split())
+
+    assert "identical" not in summary(tournament_size=[2, 9])
+    assert "identical on every seed for max_error=5 and max_error=9" in summary(max_error=[5, 9])
+
+
+@pytest.mark.parametrize("size", [3, 4])
+def test_codebooks_of_unequal_size_are_pointed_out(size, tmp_path):
+    mixture = {"estimator": "sklearn.mixture:GaussianMixture", "n_components": size}
+    settings = {"ours": {"method": "lloyd", "n_clusters": 4}, "mixture": mixture}
+    outcome = run_experiment(BLOBS | {"seeds": 1, "settings": settings}, tmp_path, n_jobs=1)
+    assert ("the size differs" in str(outcome)) == (size != 4)

@@ -1,5 +1,6 @@
 """Users' parts in a spec, and when a stored run is used again."""
 
+import importlib
 import os
 import subprocess
 import sys
@@ -9,8 +10,10 @@ from functools import partial
 
 import numpy as np
 import pytest
+from distributed import Client
 
 from rbfga import VectorQuantizer
+from rbfga.evolution.loaded import check_loaded, loaded_code
 from rbfga.experiments import Spec, fingerprints, run_experiment
 from rbfga.experiments.fingerprints import fingerprint
 from rbfga.experiments.trial import Trial
@@ -237,3 +240,82 @@ def test_a_notebooks_part_goes_by_all_that_it_uses(digit):
 
 def test_all_of_a_large_array_counts():
     assert fingerprint(np.arange(5000) == 2500) != fingerprint(np.arange(5000) == 2501)
+
+
+FAR = """
+STEPS = {"scale": 0.1}
+def shake(blocks, context):
+    return blocks + 1.0 * context.rng.normal(0, STEPS["scale"], blocks.shape)
+"""
+
+
+@pytest.fixture
+def far(tmp_path, monkeypatch):
+    """The file of a module that is on the path, and not beside a spec."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (tmp_path / "far.py").write_text(FAR)
+    yield tmp_path / "far.py"
+    sys.modules.pop("far", None)
+
+
+def test_a_module_that_a_scripts_part_imports_when_called_counts(far, tmp_path):
+    def lazy(blocks, context):
+        from far import shake
+
+        return shake(blocks, context)
+
+    spec = {"seeds": 1, "data": {"blobs": {}}, "defaults": DEFAULTS | {"mutation": lazy}}
+    run_experiment(spec, tmp_path / "out", n_jobs=1)
+    edit(far, "0.1", "0.2")
+    with pytest.raises(ImportError, match="far has changed since this process imported it"):
+        run_experiment(spec, tmp_path / "out", n_jobs=1)
+    importlib.reload(sys.modules["far"])
+    expected = direct_error(Spec.of(spec).data["blobs"], mutation=partial(shake, scale=0.2))
+    results = run_experiment(spec, tmp_path / "out", n_jobs=1).results
+    assert results["error"][0] == pytest.approx(expected)
+
+
+def test_an_edit_before_the_first_use_is_seen_in_the_loaded_code(far):
+    module = importlib.import_module("far")
+    edit(far, "1.0", "2.0")
+    old = loaded_code(module.shake)
+    check_loaded(module.shake, old)
+    with pytest.raises(ImportError, match="another version of the module far"):
+        check_loaded(importlib.reload(module).shake, old)
+
+
+def test_workers_with_an_older_module_refuse_until_they_restart(far, tmp_path):
+    spec = {"seeds": 1, "data": {"blobs": {}}, "defaults": DEFAULTS | {"mutation": "far:shake"}}
+
+    def fit(client):
+        model = VectorQuantizer(**DEFAULTS, mutation=module.shake, random_state=0)
+        return model.fit(np.arange(40.0).reshape(20, 2), client=client).inertia_
+
+    module = importlib.import_module("far")
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with Client(n_workers=1, set_as_default=False, **loopback) as client:
+        old = fit(client)
+        edit(far, "0.1", "0.2")
+        with pytest.raises(ImportError, match="far has changed"):
+            fit(client)
+        importlib.reload(module)
+        with pytest.raises(ImportError, match="restart the workers"):
+            fit(client)
+        failure = run_experiment(spec, tmp_path / "out", client=client).results["failure"][0]
+        assert "restart the workers" in failure
+        assert not list((tmp_path / "out" / "runs").iterdir())
+        client.restart()
+        assert fit(client) == fit(None) != old
+
+
+def test_a_first_run_is_timed_after_the_libraries_have_started():
+    code = """
+import rbfga.experiments as e, rbfga._utils.blas as blas, numba.core.entrypoints as numba
+def fit(*given):
+    print(blas._libraries.cache_info().currsize, numba._already_initialized)
+e.trial._fit_ours = fit
+e.trial.Trial({}, 0, 0.25, e.user_code.UserCode({}), e.fingerprints.LIBRARY).run(
+    e.Spec.of({"data": {"blobs": {}}}).data["blobs"])
+"""
+    assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"1", b"True"]

@@ -9,6 +9,7 @@ import numpy as np
 from rbfga._utils.pickling import state_without_caches
 
 from .clock import Clock
+from .counting import evaluations
 from .population import Evaluated, Individual, Population
 from .settings import Limits
 
@@ -48,8 +49,8 @@ class Algorithm(ABC, Generic[State]):
     """A search that starts a state, and then steps it. Give one to `run`.
 
     An algorithm holds its data and settings, and nothing that changes in a run. The state is an
-    `Individual`, unless `state_type` names another; then `report` must be overridden too. The run
-    remembers the best solutions, so the state need not.
+    `Individual` or an `Evaluated`, unless `state_type` names another; then `report` must be
+    overridden too. The run remembers the best solutions, so the state need not.
 
     Attributes
     ----------
@@ -114,15 +115,21 @@ class Algorithm(ABC, Generic[State]):
         -------
         Evaluated
         """
+        if isinstance(state, Evaluated):
+            return state
         if not isinstance(state, Individual):
             raise ValueError(
                 f"{type(self).__name__} made a state of type {type(state).__name__}: `start` and "
-                "`step` must return an Individual, or else it needs `report` overridden"
+                "`step` must return an Individual or an Evaluated, or else it needs `report` "
+                "overridden"
             )
         return Evaluated.of([state])
 
     def count_evaluations(self, state: State) -> int:
-        """Count the solutions that were scored in making a state. By default, one.
+        """Count the solutions that were scored in making a state.
+
+        By default, they are those that a problem's `evaluate`, `score` and `errors` got on this
+        thread, and at least one.
 
         Parameters
         ----------
@@ -133,7 +140,7 @@ class Algorithm(ABC, Generic[State]):
         -------
         int
         """
-        return 1
+        return max(1, evaluations())
 
     def most_evaluations(self, index: int, n_islands: int) -> int:
         """Bound the solutions that a generation will score. By default, one on each island.

@@ -15,7 +15,7 @@ from rbfga.kernels import Array
 
 from .algorithm import Algorithm
 from .identity import DIGEST
-from .population import Individual
+from .population import Evaluated, Individual
 from .result import Gain, Result
 
 _LEAST_INTERVAL = 1.0  # Seconds between writes.
@@ -92,7 +92,8 @@ class Checkpoint:
         for length, individual in kept.hall_of_fame.items():
             arrays |= flatten(Individual, individual, f"hall_of_fame/{length}")
         for island, state in enumerate(kept.states):
-            arrays |= flatten(self._state_type, state, f"island/{island}")
+            kind = _kind(self._state_type, isinstance(state, Evaluated))
+            arrays |= flatten(kind, state, f"island/{island}")
         try:
             container.write(self.path, "checkpoint", header, arrays)
         except OSError as cause:
@@ -109,6 +110,12 @@ def restore(header: dict[str, Any], arrays: dict[str, Array], algorithm: Algorit
     for length in header["lengths"]:
         result.hall_of_fame[length] = unflatten(Individual, arrays, f"hall_of_fame/{length}")
     for island in range(header["n_islands"]):
-        result.states.append(unflatten(algorithm.state_type, arrays, f"island/{island}"))
+        kind = _kind(algorithm.state_type, f"island/{island}/scores" in arrays)
+        result.states.append(unflatten(kind, arrays, f"island/{island}"))
         algorithm.check(result.states[-1])
     return result
+
+
+def _kind(state_type: type[Any], is_evaluated: bool) -> type[Any]:
+    """An algorithm that names no type may have either of two."""
+    return Evaluated if state_type is Individual and is_evaluated else state_type

@@ -19,6 +19,8 @@ from rbfga._utils.blas import serial_blas
 from rbfga._utils.extras import require
 from rbfga.kernels.threads import limit_threads
 
+from .loaded import Loaded, check_loaded
+
 Job = Callable[[Any], Any]
 """Takes the broadcast data."""
 
@@ -38,10 +40,11 @@ def connect(client: Any) -> Iterator[Any]:
 
 
 @contextlib.contextmanager
-def broadcast(client: Any, data: Any) -> Iterator[Callable[[Job], Any]]:
+def broadcast(client: Any, data: Any, code: Loaded | None = None) -> Iterator[Callable[[Job], Any]]:
     """Send `data` to each worker once, and give `submit(job)`, which returns a Dask future.
 
-    The data and the jobs leave the cluster when the block ends, or when the client dies.
+    The data and the jobs leave the cluster when the block ends, or when the client dies. A job
+    fails on a worker where the data leads to other `code`.
     """
     name = f"rbfga-{uuid.uuid4()}"
     futures: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -53,7 +56,7 @@ def broadcast(client: Any, data: Any) -> Iterator[Callable[[Job], Any]]:
 
     try:
         client.register_plugin(_cleanup_plugin(name, client.id), name=name)
-        client.register_plugin(_data_plugin(data), name=name)
+        client.register_plugin(_data_plugin(data, code or {}), name=name)
         yield submit
     finally:
         for undo in (
@@ -66,7 +69,7 @@ def broadcast(client: Any, data: Any) -> Iterator[Callable[[Job], Any]]:
                 undo()
 
 
-def _data_plugin(data: Any) -> Any:
+def _data_plugin(data: Any, code: Loaded) -> Any:
     """A worker plugin that holds the data. Each worker gets it once, also one that joins later.
 
     A future would do worse: Dask drops its copies between tasks, piles the tasks on the workers
@@ -76,7 +79,7 @@ def _data_plugin(data: Any) -> Any:
     from distributed.protocol.pickle import dumps
 
     plugin = WorkerPlugin()
-    plugin.pickled_data = dumps(data)
+    plugin.pickled_data, plugin.code = dumps(data), code
     return plugin
 
 
@@ -122,6 +125,7 @@ def _run(job: Job, plugin_name: str) -> Any:
     with _unpickling:
         if hasattr(plugin, "pickled_data"):
             plugin.data = pickle.loads(plugin.pickled_data)
+            check_loaded(plugin.data, plugin.code)
             del plugin.pickled_data
     with limit_threads(1), serial_blas():
         return job(plugin.data)

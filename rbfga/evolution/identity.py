@@ -1,8 +1,6 @@
 """Telling whether an algorithm is the one that made a checkpoint."""
 
-import dis
 import hashlib
-import itertools
 import sys
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -12,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from rbfga._utils.pickling import state_without_caches
+
+from .definitions import global_names, parts_of
 
 DIGEST = "SHA-256 "
 _DEEPEST = 10  # Deeper than any built-in algorithm nests.
@@ -74,6 +74,10 @@ def _code_entries(value: Any, name: str) -> Iterator[tuple[str, str]]:
         yield f"{name}.definition", digest(*_definition(value, package, []))
 
 
+def code_digest(code: CodeType) -> str:
+    return digest(*_definition(code, "", []))
+
+
 def _definition(value: Any, package: str, seen: list[Any]) -> Iterator[Any]:
     """Bytecode and constants. Global lists and other objects may be logs, and so do not count."""
     if isinstance(value, str | bytes | int | float | np.generic | None):
@@ -90,12 +94,8 @@ def _definition(value: Any, package: str, seen: list[Any]) -> Iterator[Any]:
 def _used_by(value: Any, package: str) -> list[Any]:
     if isinstance(value, tuple | frozenset):
         return list(value) if isinstance(value, tuple) else sorted(value, key=repr)
-    if isinstance(value, CodeType):
-        return [value.co_code, value.co_names, value.co_consts]
-    if isinstance(value, property):
-        return [value.fget]
-    if isinstance(value, cached_property):
-        return [value.func]
+    if isinstance(value, CodeType | property | cached_property):
+        return parts_of(value)
     if not callable(value) and not isinstance(value, classmethod):
         return []
     wrapped = [value.__wrapped__] if hasattr(value, "__wrapped__") else []
@@ -103,19 +103,10 @@ def _used_by(value: Any, package: str) -> list[Any]:
         members = [one for one in vars(value).items() if one[0] not in _BOOKKEEPING]
         return [*sorted(members, key=lambda member: member[0]), value.__bases__]
     if isinstance(value, FunctionType) and _package(value) == package:
-        named = [value.__globals__.get(name) for name in _global_names(value.__code__)]
+        named = map(value.__globals__.get, global_names(value.__code__, only_fixed=True))
         defaults = value.__defaults__, *(value.__kwdefaults__ or {}).items()
         return [value.__code__, *defaults, *named, *wrapped]
     return wrapped
-
-
-def _global_names(code: CodeType) -> list[str]:
-    """Those that it or its inner functions read. One that it also sets is a counter."""
-    steps = list(dis.get_instructions(code))
-    counters = {step.argval for step in steps if step.opname == "STORE_GLOBAL"}
-    names = [step.argval for step in steps if step.opname == "LOAD_GLOBAL"]
-    inner = (_global_names(one) for one in code.co_consts if isinstance(one, CodeType))
-    return [name for name in itertools.chain(names, *inner) if name not in counters]
 
 
 def _package(value: Any) -> str:

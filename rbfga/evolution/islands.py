@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 from . import dask
 from .algorithm import Algorithm, StepContext
 from .clock import Clock
+from .counting import own_count
 from .history import HallOfFame, Record, improvements, record
+from .loaded import loaded_code
 from .population import Evaluated, Population
 from .threads import map_on_threads
 
@@ -41,11 +43,13 @@ class IslandTask:
                 break
             began = self.clock.elapsed()
             context = StepContext._keyed(self.seed, index, self.clock, self.island, self.n_islands)
-            if index == 0:
-                state = algorithm.start(self.initial, context)
-            else:
-                state = algorithm.step(state, context)
-            if not isinstance(solutions := algorithm.report(state), Evaluated):
+            with own_count():
+                if index == 0:
+                    state = algorithm.start(self.initial, context)
+                else:
+                    state = algorithm.step(state, context)
+                solutions, count = algorithm.report(state), algorithm.count_evaluations(state)
+            if not isinstance(solutions, Evaluated):
                 raise ValueError(
                     f"{type(algorithm).__name__}.report must return an Evaluated, but returned "
                     f"an object of type {type(solutions).__name__}"
@@ -54,7 +58,7 @@ class IslandTask:
             found |= improvements(solutions, best_scores)
             best_scores |= {length: individual.score for length, individual in found.items()}
             seconds = self.clock.elapsed() - began
-            records.append(record(solutions, index, algorithm.count_evaluations(state), seconds))
+            records.append(record(solutions, index, count, seconds))
         return IslandResult(state, records, found)
 
 
@@ -67,5 +71,6 @@ def executor(algorithm: Algorithm[Any], client: Any) -> Iterator[Executor]:
     if client is None:
         yield lambda tasks: map_on_threads(lambda task: task(algorithm), tasks, tasks[0].clock)
         return
-    with dask.connect(client) as connected, dask.broadcast(connected, algorithm) as submit:
+    code = loaded_code(algorithm)
+    with dask.connect(client) as connected, dask.broadcast(connected, algorithm, code) as submit:
         yield lambda tasks: list(connected.gather([submit(task) for task in tasks]))

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from rbfga.kernels.crossover import cross_over
 from rbfga.kernels.mutation import mutate_blocks, resize
 from rbfga.kernels.order import sort_blocks
 
+from .counting import counted, own_count
 from .parts import Part, check_part, name_of, varied_by
 from .population import Evaluated, Population
 from .problem import GenerationContext, Problem
@@ -69,6 +71,12 @@ class PublishedProblem(Problem):
 
     genes: Genes
     device = "cpu"
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if isinstance(errors := vars(cls).get("errors"), FunctionType):
+            cls.errors = counted(errors)  # type: ignore[method-assign]
+            cls.errors.__doc__ = errors.__doc__ or PublishedProblem.errors.__doc__
 
     @property
     def batch_size(self) -> int:
@@ -138,6 +146,7 @@ class PublishedProblem(Problem):
         ndarray of shape (size,)
         """
 
+    @counted
     def score(self, population: Population) -> Array:
         """Check a population that you built, and compute its errors.
 
@@ -338,7 +347,8 @@ class PublishedProblem(Problem):
         """A user's errors of the solutions that the default length penalty is taken from."""
         pilots = Population.of(individuals)
         pilots = Population(pilots.blocks.astype(self.dtype), pilots.lengths)
-        errors = self._evaluated(pilots, self.errors(pilots), Settings(length_penalty=0)).errors
+        with own_count():  # Which step first needs the penalty depends on threads and workers.
+            errors = self._evaluated(pilots, self.errors(pilots), Settings(length_penalty=0)).errors
         if not np.isfinite(errors).all():
             raise ValueError(
                 "the error is not finite for the solutions that set the default length penalty: "

@@ -45,3 +45,10 @@ class Design:
             return next((one for one, label in sharing.items() if label.agrees_with(point)), chosen)
 
         return {setting: baseline(self.label(setting).point) for setting in settings}
+
+    def ranked_together(self, settings: list[str]) -> list[list[str]]:
+        """Those of each baseline. Across a grid of budgets, ranks would show the budgets alone."""
+        groups: dict[str, list[str]] = {}
+        for setting, baseline in self.baselines(settings).items():
+            groups.setdefault(baseline, []).append(setting)
+        return list(groups.values())

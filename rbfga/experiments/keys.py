@@ -4,13 +4,18 @@ import difflib
 from collections.abc import Collection, Iterable
 from dataclasses import fields
 from numbers import Integral
+from types import CodeType
 from typing import Any
 
+from rbfga.estimators.parts import makes_algorithm
 from rbfga.evolution import Settings
+from rbfga.evolution.definitions import reached
+from rbfga.evolution.parts import OPERATORS, name_of
 
-_OF_A_GA = {field.name for field in fields(Settings)} - {"canonical", "length_penalty"}
-_OF_A_GA |= {"n_islands", "migration_interval"}
+_OF_ITS_SETTINGS = {field.name for field in fields(Settings)} - {"canonical", "length_penalty"}
+_OF_A_GA = _OF_ITS_SETTINGS | {"n_islands", "migration_interval"}
 _CLASSICAL = "lloyd", "kohonen", "gradient"
+_WAYS_TO_THE_SETTINGS = {"settings", "default_settings", "GeneticAlgorithm", "evolve"}
 
 
 def check_known(place: str, keys: Iterable[str], known: Collection[str]) -> None:
@@ -38,6 +43,10 @@ def why_ignored(key: str, params: dict[str, Any]) -> str | None:
         method = params["quantizer"]
     if key in _OF_A_GA and method in _CLASSICAL:
         return f"{method!r} is no genetic algorithm"
+    if key in _OF_ITS_SETTINGS and makes_algorithm(method) and not _may_read_settings(method):
+        return f"{name_of(method)} is no genetic algorithm"
+    if key in ("crossover", "mutation") and params[f"{key}_rate"] == 0 and isinstance(method, str):
+        return f"{key}_rate is 0"
     if key == "migration_interval" and params["n_islands"] == 1:
         return "there is one island"
     if key == "elite_fraction" and params["survival"] is not None:
@@ -50,4 +59,15 @@ def why_ignored(key: str, params: dict[str, Any]) -> str | None:
     user = {"tournament_size": "tournament", "max_error": "roulette"}.get(key)
     if user and isinstance(selection, str) and selection != user:
         return f"the selection is {selection!r}"
+    own = [params[name] for name in (*OPERATORS, "method") if callable(params[name])]
+    if user and callable(selection) and not any(map(_may_read_settings, own)):
+        return f"the selection is {name_of(selection)}"
     return None
+
+
+def _may_read_settings(part: Any) -> bool:
+    """Whether a user's part names a way to the GA's settings, or its code cannot be seen."""
+    values = reached(part)
+    names = {one for one in values if isinstance(one, str)}
+    is_seen = any(isinstance(one, CodeType) for one in values)
+    return not is_seen or not names.isdisjoint(_WAYS_TO_THE_SETTINGS)

@@ -1,5 +1,6 @@
 """An experiment's tables, and what they show."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -83,19 +84,29 @@ class Outcome:
         """
         return summarize(self.results, self.histories, self._design)
 
-    def friedman(self, settings: Sequence[str] | None = None) -> Friedman:
+    def friedman(self, settings: str | Sequence[str] | None = None) -> Friedman:
         """Rank the settings over the data sets, and test whether they differ.
 
         Parameters
         ----------
-        settings : list of str, optional
-            Those to rank; by default all. One that has no result on some data set is left out.
+        settings : str or list of str, optional
+            Those to rank; by default all. If each point of a grid has its own baseline, it has its
+            own ranks, as in the printed summary: one setting's name then chooses the point. A
+            setting that has no result on some data set is left out.
 
         Returns
         -------
         Friedman
         """
         known = list(self.results["setting"].unique())
+        groups = self._design.ranked_together(known)
+        if not settings and len(groups) > 1:
+            raise ValueError(
+                "each point of the grid has its own ranks: name a setting at one, as in "
+                f"friedman({known[0]!r})"
+            )
+        if isinstance(settings, str):
+            settings = next((group for group in groups if settings in group), [settings])
         for setting in settings or ():
             check_choice("a setting", setting, known)
         chosen = self.results[self.results["setting"].isin(settings or known)]
@@ -134,7 +145,7 @@ class Outcome:
         ----------
         against : {"seconds", "evaluations"}, default="seconds"
             The horizontal axis. Evaluations compare only settings of one method, and leave out
-            the estimators that count none.
+            the estimators that count none, with a warning.
         panels : list of str, optional
             The keys of the grid whose values each get a panel; the others get curves. By default
             all of them, or all but the first if the spec names no settings to compare.
@@ -145,6 +156,9 @@ class Outcome:
             `rbfga.plots.save` writes it as PDF, SVG or PNG.
         """
         check_choice("against", against, ("seconds", "evaluations"))
+        uncounted = self.results[self.results["failure"].isna() & self.results[against].isna()]
+        if names := ", ".join(uncounted["setting"].unique()):
+            warnings.warn(f"the figure leaves out what counts no {against}: {names}", stacklevel=2)
         keys = [panels] if isinstance(panels, str) else panels
         return comparison(
             arrange(self.results, self.histories, self._design, against, keys), against

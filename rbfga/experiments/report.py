@@ -29,10 +29,10 @@ def make_report(results: pd.DataFrame, histories: pd.DataFrame, design: Design) 
     summary = summarize(results, histories, design)
     groups = summary.groupby(["data", "baseline"], sort=False)
     tables = [_comparison(data, baseline, rows) for (data, baseline), rows in groups]
-    # Ranked across a grid of budgets, the settings would differ by their budgets alone.
-    for _, rows in summary.groupby("baseline", sort=False):
-        if ranks := rank(results[results["setting"].isin(rows["setting"])], design):
-            tables.append(_ranking(ranks, rows["data"].nunique()))
+    for settings in design.ranked_together(list(results["setting"].unique())):
+        if ranks := rank(results[results["setting"].isin(settings)], design):
+            n_data_sets = summary.loc[summary["setting"].isin(settings), "data"].nunique()
+            tables.append(_ranking(ranks, n_data_sets))
     return Report(tables, [*_explanations(summary), *_cautions(results, summary)])
 
 
@@ -115,10 +115,30 @@ def _cautions(results: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
             f"The evaluations differ from the baseline's, by a factor of up to "
             f"{_significant(np.nanmax(ratios), 2)}. They are equal work only within one method."
         )
+    sized = pairs[pairs["metric_x"] == "E_VQ"].dropna(subset=["size_x", "size_y"])
+    for data, rows in sized[sized["size_x"] != sized["size_y"]].groupby("data", sort=False):
+        yield (
+            f"On {data}, the size differs from the baseline's for {', '.join(rows['setting_x'])}. "
+            "More codewords lower E_VQ by themselves."
+        )
+    for settings in _identical(results):
+        yield (
+            f"The errors are identical on every seed for {' and '.join(settings)}. What differs "
+            "between them may have no effect."
+        )
     n_tests, n_seeds = summary["p_raw"].count(), results["seed"].nunique()
     if n_tests * 2.0 ** (1 - n_seeds) > _LEVEL:
         needed = math.ceil(math.log2(n_tests / _LEVEL)) + 1
         yield f"No adjusted p can fall below {_LEVEL} with so few seeds: that takes {needed}."
+
+
+def _identical(results: pd.DataFrame) -> list[list[str]]:
+    """The groups of settings whose runs all have the same errors."""
+    groups: dict[tuple[Any, ...], list[str]] = {}
+    for setting, runs in results[results["failure"].isna()].groupby("setting", sort=False):
+        errors = runs[["data", "seed", "error"]].itertuples(index=False)
+        groups.setdefault(tuple(errors), []).append(setting)
+    return [settings for settings in groups.values() if len(settings) > 1]
 
 
 def _digits(rows: pd.DataFrame) -> int:

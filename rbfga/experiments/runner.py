@@ -17,6 +17,7 @@ from rbfga._utils.checks import check_n_jobs
 from rbfga._utils.extras import require
 from rbfga._utils.files import PathLike, atomic_write, check_writable
 from rbfga.evolution.dask import broadcast, connect
+from rbfga.evolution.loaded import loaded_code
 from rbfga.io.dataset import Dataset
 from rbfga.io.tables import write_csv
 
@@ -85,6 +86,9 @@ def run_experiment(
     ValueError
         If the spec or `n_jobs` is invalid, or `folder` is not writable or holds other files of
         those names.
+    ImportError
+        If a module of your parts, other than those beside the spec, was edited after an earlier
+        call used it, and has not been reloaded.
 
     Examples
     --------
@@ -146,10 +150,9 @@ def _list_runs(plan: Spec, folder: Path) -> tuple[dict[Run, Path], Jobs]:
     libraries = fingerprints.LIBRARY, fingerprints.VERSIONS
     ordered = {name: dict(sorted(params.items())) for name, params in plan.settings.items()}
     with isolated(code):
-        codes = {
-            name: fingerprints.fingerprint([libraries, parts.imported(params)])
-            for name, params in ordered.items()
-        }
+        given = {name: parts.imported(params) for name, params in ordered.items()}
+        codes = {name: fingerprints.fingerprint([libraries, one]) for name, one in given.items()}
+        loaded = {name: loaded_code(one) for name, one in given.items()}
     settings = {name: fingerprints.fingerprint(params) for name, params in ordered.items()}
     data_sets = {name: fingerprints.of_data(data) for name, data in plan.data.items()}
 
@@ -158,7 +161,8 @@ def _list_runs(plan: Spec, folder: Path) -> tuple[dict[Run, Path], Jobs]:
         run = fingerprints.fingerprint([data_sets[data], settings[setting], seed, plan.holdout])
         files[data, setting, seed] = path = folder / f"{run}-{codes[setting]}.json"
         if not path.exists():
-            trial = Trial(plan.settings[setting], seed, plan.holdout, code, fingerprints.LIBRARY)
+            params = plan.settings[setting]
+            trial = Trial(params, seed, plan.holdout, code, fingerprints.LIBRARY, loaded[setting])
             jobs.append((path, (data, trial)))
     # Seed by seed, so that a change in the machine's load slows all settings alike.
     return files, dict(sorted(jobs, key=lambda job: job[1][1].seed))

@@ -31,6 +31,11 @@ def expand(
     named: dict[str, Table], defaults: Table, grid: Table, data: list[Dataset]
 ) -> list[Setting]:
     """Every setting, checked. The user's code must be importable."""
+    tables = {"[defaults]": defaults, "[grid]": grid}
+    tables |= {_place(name): own for name, own in named.items()}
+    for place, table in tables.items():
+        if keys := table.keys() & _SET_BY_THE_RUNNER:
+            raise no_effect(place, min(keys), "the runner sets it for every run")
     settings: dict[str, Setting] = {}
     known: set[str] = set()
     for name, own in (named or {"": {}}).items():
@@ -45,8 +50,7 @@ def expand(
             known |= takes
     check_known("[defaults]", defaults, known)
     check_known("[grid]", grid, known)
-    tables = {"[defaults]": defaults, "[grid]": grid}
-    _check_effects(tables | {_place(name): own for name, own in named.items()}, settings.values())
+    _check_effects(tables, settings.values())
     _check_units(data, settings.values())
     return list(settings.values())
 
@@ -75,9 +79,11 @@ def _setting(
 
     estimators = [parts.make_estimator(parts.imported(params), one) for one in data]
     for estimator, one in zip(estimators, data, strict=True):
+        kind = type(estimator).__name__
         if (task := task_of(estimator)) != one.task:
-            kind = type(estimator).__name__
             raise ValueError(f"{kind} is for {task}, but the spec has data for {one.task}")
+        if task == "quantization" and not hasattr(estimator, "fit_predict"):
+            raise ValueError(f"{kind} is no clusterer: it has no fit_predict, so no codewords")
         if is_ours and isinstance(estimator.method, str):
             check_choice("method", estimator.method, estimator._METHODS)
     places = dict.fromkeys(defaults, "[defaults]") | dict.fromkeys(own, _place(name))

@@ -4,14 +4,19 @@ import json
 import math
 import platform
 import traceback
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pandas as pd
+from numba.core import entrypoints
+from sklearn.utils import check_array
 from threadpoolctl import threadpool_limits
 
+from rbfga._utils.blas import serial_blas
 from rbfga._utils.version import VERSION
 from rbfga.evolution.clock import Clock
+from rbfga.evolution.loaded import Loaded, check_loaded
 from rbfga.io.dataset import Dataset
 
 from . import fingerprints, parts
@@ -29,6 +34,7 @@ class Trial(NamedTuple):
     holdout: float
     code: UserCode
     library: str  # The fingerprint of the rbfga that started the experiment.
+    loaded: Loaded | None = None  # The user's other modules, as that process has them.
 
     def run(self, source: Dataset) -> dict[str, Any]:
         """A row of results with its "history", or a row that says what went wrong."""
@@ -50,10 +56,13 @@ class Trial(NamedTuple):
         return {"failure": " ".join(text.split()), **self._provenance()}
 
     def _measure(self, source: Dataset) -> dict[str, Any]:
-        model = parts.make_estimator(parts.imported(self.params), source)
+        given = parts.imported(self.params)
+        check_loaded(given, self.loaded or {})
+        model = parts.make_estimator(given, source)
         _fix_seed_and_threads(model, self.seed)
         is_codebook = source.task == "quantization"
         training, test = (source, source) if is_codebook else source.split(self.holdout, self.seed)
+        _warm_up()
         row = (_fit_ours if parts.is_ours(model) else _fit_baseline)(model, training, test)
         if not math.isfinite(row["error"]):
             raise ValueError(f"the {METRICS[source.task]} is {row['error']}")
@@ -67,6 +76,14 @@ class Trial(NamedTuple):
             "python": platform.python_version(),
             **fingerprints.VERSIONS,
         }
+
+
+@cache
+def _warm_up() -> None:
+    """Libraries look for BLAS and for their plugins on first use, which is no run's time."""
+    with serial_blas():
+        entrypoints.init_all()
+        check_array(pd.DataFrame([[0.0]]))
 
 
 def _fix_seed_and_threads(model: Any, seed: int) -> None:

@@ -8,6 +8,7 @@ from sklearn import clone
 from rbfga.codebook.algorithms.exact import distinct_rows, repeated
 from rbfga.data.rows import Batch
 from rbfga.evolution import Individual, Limits, Population, StepContext
+from rbfga.evolution.counting import add_evaluations
 from rbfga.kernels import Array
 from rbfga.kernels.gradient import Tiles
 from rbfga.kernels.nearest import distances, nearest
@@ -30,7 +31,10 @@ _QUANTIZER_TIME = 1 / 3  # Its share of the time that is left.
 
 
 class ThreeStepLearning(SingleNetworkAlgorithm):
-    """Each generation tries one size. `quantizer` is an unfitted `VectorQuantizer`."""
+    """Each generation tries one size, and counts the evaluations of its quantizer.
+
+    `quantizer` is an unfitted `VectorQuantizer`. The sizes share its `max_evaluations` equally.
+    """
 
     def __init__(
         self,
@@ -73,12 +77,22 @@ class ThreeStepLearning(SingleNetworkAlgorithm):
         if (distinct := distinct_rows([rows], at_most=size)) is not None:
             return repeated(distinct, size)
         seconds = max(context.clock.left() * _QUANTIZER_TIME, 1e-3)
+        budget, n_sizes = self.quantizer.max_evaluations, len(self.sizes)
         quantizer = clone(self.quantizer).set_params(
             n_clusters=size,
             random_state=int(context.rng.integers(2**31)),
             max_time=seconds if seconds < np.inf else None,
+            max_evaluations=budget and max(1, budget // n_sizes),
         )
-        centres: Array = quantizer.fit(rows.x, sample_weight=rows.weights).cluster_centers_
+        try:
+            centres: Array = quantizer.fit(rows.x, sample_weight=rows.weights).cluster_centers_
+        except ValueError as error:
+            if n_sizes == 1 or not str(error).startswith("max_evaluations"):
+                raise
+            raise ValueError(
+                f"{n_sizes} sizes share max_evaluations={budget}, so each one's {error}"
+            ) from None
+        add_evaluations(int(quantizer.history_["evaluations"][-1]))
         return centres
 
     def _shapes(self, centres: Array, rows: Batch) -> list[Network]:
