@@ -108,7 +108,7 @@ n_units_ : int
     The size that was chosen.
 norm_ : str
     The norm that was chosen, in the units of the search.
-feature_importances_ : ndarray of shape (n_features_in_,)
+feature_importances_ : ndarray of shape (columns,)
     Each column's share of how much the outputs change when a column is shuffled.
 target_names_ : ndarray of str
     The targets' names, if `y` had any.

@@ -319,7 +319,8 @@ class VectorQuantizer(
 
         Returns
         -------
-        ndarray of shape (*labels.shape, inputs)
+        ndarray of shape (..., inputs)
+            A codeword in place of each label.
         """
         check_is_fitted(self)
         labels = np.asarray(labels)
