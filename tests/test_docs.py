@@ -4,6 +4,10 @@ import doctest
 import inspect
 import re
 import shlex
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -17,15 +21,15 @@ from rbfga.network.genetic import NetworkProblem
 from rbfga.network.model import Network
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 RELEASED = sorted((ROOT / "tests" / "stored" / "v1-examples").iterdir())
 # CI itself installs and tests, and the benchmarks need their data and peers.
 ELSEWHERE = re.compile(r"-m venv|pip install|-m pytest|-m bench")
 
 
-def examples(page):
+def examples(page, languages="python|sh|toml|c"):
     return re.findall(
-        r"^```(python|sh|toml)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
+        rf"^```({languages})\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
     )
 
 
@@ -38,7 +42,7 @@ def test_the_examples_run(page, run, tmp_path, monkeypatch):
     for language, text in examples(page):
         if language == "python":
             exec(text, names)
-        elif language == "toml":
+        elif language in ("toml", "c"):
             Path(text.split()[1]).write_text(text)  # Its first line is a comment with its name.
         else:
             commands = re.split(r"&&|\n", text.replace("\\\n", " "))
@@ -48,9 +52,21 @@ def test_the_examples_run(page, run, tmp_path, monkeypatch):
                 program, *arguments = shlex.split(command, comments=True)
                 if program.endswith("python"):
                     exec(arguments[1], {})
+                elif program == "cc":
+                    if not shutil.which("cc"):
+                        pytest.skip("there is no C compiler")
+                    subprocess.run([program, *arguments], check=True)
                 else:
                     status, _, errors = run(*arguments)
                     assert (Path(program).name, status) == ("rbfga", 0), errors
+
+
+@pytest.mark.skipif(not find_spec("faiss"), reason="faiss is not installed")
+def test_the_faiss_example_runs(tmp_path):
+    """In a process of its own, since faiss brings its own OpenMP and BLAS."""
+    languages, texts = zip(*examples(ROOT / "docs/index-and-palette.md", "python|py"), strict=True)
+    script = "\n".join(texts[: languages.index("py") + 1])
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
