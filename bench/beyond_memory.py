@@ -1,10 +1,11 @@
 """Rows in files and on a cluster: `python -m bench.beyond_memory [PART ...]`. It needs Linux."""
 
 import contextlib
-import os
+import re
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import dask.array as da
@@ -58,6 +59,16 @@ def write_files(folder, n_bytes):
         file.writelines([header, "\n", *[text] * (int(n_bytes / 5 / len(text)) + 1)])
 
 
+def peak_resident_bytes(process):
+    """Wait for it to end. Its resource usage would include this process's own peak."""
+    peak = 0
+    while process.poll() is None:
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        peak = max([peak, *(1024 * int(kb) for kb in re.findall(r"VmHWM:\s*(\d+)", status))])
+        time.sleep(0.05)
+    return peak
+
+
 def capped(n_bytes=10 * CAP):
     """Each job is a process that the kernel refuses more than `CAP` bytes of data."""
     mapped = "import numpy as np, rbfga; X = np.load('t.npy', mmap_mode='r'); "
@@ -75,10 +86,10 @@ def capped(n_bytes=10 * CAP):
         limit = f'ulimit -d {CAP / 1024:.0f}; exec "$@"'
         command = ["sh", "-c", limit, "sh", sys.executable, *arguments]
         with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
-            seconds, (_, status, usage) = timed(os.wait4, process.pid, 0)
-        assert status == 0, name
+            seconds, peak = timed(peak_resident_bytes, process)
+        assert process.returncode == 0, name
         suffix = {"mapped": "npy"}.get(kind := name.split()[-1], kind.lower())
-        return name, (folder / f"t.{suffix}").stat().st_size / 1e9, seconds, usage.ru_maxrss / 1e3
+        return name, (folder / f"t.{suffix}").stat().st_size / 1e9, seconds, peak / 1e6
 
     with tempfile.TemporaryDirectory() as name:
         write_files(folder := Path(name), n_bytes)

@@ -38,7 +38,7 @@ def exact():
 
 
 def evaluations_to_minimum(model, function, seed):
-    """By the loop of `docs/uncertainty.md`."""
+    """By the loop of `docs/surrogate.md`."""
     (low, high), (least, gap, budget) = np.array(STANDARD[function]), MINIMA[function]
     rng, n = np.random.default_rng(seed), len(low)
     X = qmc.scale(qmc.LatinHypercube(n, rng=rng).random(2 * n + 2), low, high)

@@ -201,9 +201,7 @@ def _counts_rows(table: Table, name: str) -> bool:
     if not (is_nameless or _IDENTIFIER_NAME.fullmatch(name)):
         return False
     values = table.frame[name].dropna()
-    return (
-        values.dtype.kind in "iuf"
-        and len(values) > 0
-        and values.is_unique
-        and not (values % 1).any()
-    )
+    if values.dtype.kind == "O":  # The label of a row of totals has left it as text.
+        values = pd.to_numeric(values, errors="coerce")
+    is_numeric = values.dtype.kind in "iuf" and len(values) > 0
+    return bool(is_numeric and values.is_unique and (values % 1 == 0).all())
