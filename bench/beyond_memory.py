@@ -23,7 +23,7 @@ from bench.tools import run_parts, show, timed
 from rbfga import RBFRegressor, VectorQuantizer
 from rbfga.data.sources.dask import DaskSource
 
-CAP = 1e9
+CAP = 1.25e9
 N_COLUMNS, BLOCK_ROWS = 64, 2**17
 PARTITION = 250_000, 16
 

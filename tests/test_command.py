@@ -253,3 +253,13 @@ def test_ctrl_c_saves_the_model_and_the_run_resumes(run, tmp_path):
     run(*fit, "-o", "resumed", "--checkpoint", "run", *until)
     run(*fit, "-o", "unbroken", *until)
     assert np.array_equal(rbfga.load("resumed").centers_, rbfga.load("unbroken").centers_)
+
+
+def test_an_id_is_left_out_though_it_held_the_label_of_the_totals(run, tmp_path):
+    rows = [(k, k * 7 % 11, k * 5 % 13) for k in range(1, 41)]
+    lines = ["id,a,b", *(",".join(map(str, row)) for row in rows)]
+    lines.append(f"Total,{sum(row[1] for row in rows)},{sum(row[2] for row in rows)}")
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    status, codewords, notes = run("quantize", tmp_path / "t.csv", "-k", "2")
+    assert (status, codewords.split()[0]) == (0, "a,b")
+    assert "left out 'id'" in notes

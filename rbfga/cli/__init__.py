@@ -36,8 +36,8 @@ def command() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status. An error is one line on standard error."""
-    # Arrow's usual allocator reserves a gigabyte at once, which a `ulimit` counts as used.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Arrow's allocator reserves a gigabyte at once, which a `ulimit` counts as used.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "32MiB")
     try:
         with printing_notes() as notes:
             return command.main(arguments, "rbfga", standalone_mode=False, obj=notes) or 0
