@@ -77,10 +77,12 @@ class WideCodebookProblem(HybridCodebookProblem):
 
         n_seeds = min(round(_SURPLUS * size) if passes > _UNHURRIED_PASSES else size, len(sample.x))
         seeds = sample.seeds(n_seeds, context.rng)
-        # The least sample is worth assigning even when late: raw rows make very poor codewords.
+        # The least sample is worth one sweep even when late: raw rows make very poor codewords.
         is_least = len(sample.x) > count + 1
         partition = ListPartition(sample, seeds, size, Clock() if is_least else clock)
-        partition.clock = clock
+        if is_least:
+            partition.refine(1)
+            partition.clock = clock
         partition.refine(_TRIAL_SWEEPS)
         partition.shrink(size)
         if passes > _RELOCATING_PASSES:
