@@ -20,6 +20,7 @@ class Bumps(NamedTuple):
     precisions: Array
     values: Array  # (bumps, rows), in float32.
     squares: Array
+    columns: Array  # (inputs, rows)
 
     @classmethod
     def of(cls, x: Array, levels: int) -> Self:
@@ -27,13 +28,19 @@ class Bumps(NamedTuple):
         parts = [_centres_and_widths(column, levels) for column in x.T]
         inputs = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
         centres, widths = np.vstack(parts).T
-        values = np.empty((len(inputs), len(x)), np.float32)
-        for j, column in enumerate(x.T):
+        values, columns = np.empty((len(inputs), len(x)), np.float32), np.ascontiguousarray(x.T)
+        for j, column in enumerate(columns):
             own = inputs == j
-            values[own] = -np.square((column - centres[own, None]) / widths[own, None]).clip(0, 50)
-        np.exp(values, out=values)
-        values *= values > NEGLIGIBLE
-        return cls(inputs, centres, widths**-2, values, np.square(values))
+            values[own] = gaussians(column, centres[own], widths[own] ** -2)
+        return cls(inputs, centres, widths**-2, values, np.square(values), columns)
+
+
+def gaussians(x: Array, centres: Array, precisions: Array) -> Array:
+    """In float32. The rows are the last axis of `x` and of the result."""
+    exponents = np.square(x - centres[..., None]) * precisions[..., None]
+    values: Array = np.exp(-np.minimum(exponents, 80).astype(np.float32))
+    values *= values > NEGLIGIBLE
+    return values
 
 
 def _centres_and_widths(column: Array, levels: int) -> Array:

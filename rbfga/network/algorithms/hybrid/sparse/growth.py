@@ -8,14 +8,15 @@ import numpy as np
 from rbfga.data.rows import Batch
 from rbfga.kernels import Array, cholesky
 from rbfga.kernels.units import DIAGONAL
-from rbfga.network.bumps import NEGLIGIBLE, Bumps
+from rbfga.network.bumps import NEGLIGIBLE, Bumps, gaussians
 from rbfga.network.design import from_shapes
 from rbfga.network.losses import Loss
 from rbfga.network.model import Network
 
+from .choice import Choice
+
 _ROOT_ODDS = 0.35  # That a new unit has the constant for its parent, and so only one input.
-# A child is chosen on some rows, with noise on each input's gain, so that siblings differ.
-_MOST_CHOOSING_ROWS, _CHOOSING_SHARE, _GAIN_NOISE = 2048, 0.6, 0.5
+_MOST_CHOOSING_ROWS, _CHOOSING_SHARE = 2048, 0.6  # Each child sees its own, so siblings differ.
 _CHOOSING_RIDGE = 0.2  # As a share of the ridge on the weights.
 _LEAST_RIDGE, _ROUNDING = 1e-3, 3e-6  # The latter is float32's, in a sum over the rows.
 _NEWTON_STEPS, _LONGEST_STEP = 5, 3.0  # In each round, unless the loss is quadratic.
@@ -81,10 +82,10 @@ class Growth:
         chances = np.sqrt(masses) * (self._depths[: self._size] < self._habit.depth)
         chances[self._n_inputs] += _ROOT_ODDS * chances.sum() + 1e-100
         parents = rng.choice(self._size, count, p=chances / chances.sum())
-        chosen = self._best_bumps(parents, held_out_loss, rng)
+        choice = self._choice(parents, held_out_loss, rng)
+        inputs, centres, precisions = choice.best(self._bumps, held_out_loss, rng)
 
-        new, inputs = np.arange(self._size, self._size + count), self._bumps.inputs[chosen]
-        centres, precisions = self._bumps.centres[chosen], self._bumps.precisions[chosen]
+        new = np.arange(self._size, self._size + count)
         old = self._precisions[parents, inputs]
         gaps = centres - self._moments[parents, inputs] / (old + 1e-300)
         overlaps = np.exp(-np.square(gaps) * old * precisions / (old + precisions))
@@ -93,7 +94,8 @@ class Growth:
         for sums, terms in (self._precisions, precisions), (self._moments, precisions * centres):
             sums[new] = sums[parents]
             sums[new, inputs] += terms
-        children = self._features[parents] * self._bumps.values[chosen]
+        values = gaussians(self._bumps.columns[inputs], centres, precisions)
+        children = self._features[parents] * values
         self._append(children * (children > NEGLIGIBLE))
 
     def network(self, weights: Array) -> Network:
@@ -113,29 +115,18 @@ class Growth:
         residuals: Array = (self._y - self._loss.expected(self.outputs)).T * self._row_weights
         return residuals
 
-    def _best_bumps(self, parents: Array, held_out_loss: float, rng: np.random.Generator) -> Array:
-        """For each parent, the bump whose product with it explains most of an output's residual."""
+    def _choice(self, parents: Array, held_out_loss: float, rng: np.random.Generator) -> Choice:
+        """Each parent gets some rows, and one output's residuals to explain there."""
         residuals = self._residuals()
         first = rng.integers(max(0, residuals.shape[1] - _MOST_CHOOSING_ROWS) + 1)
         rows = slice(first, first + _MOST_CHOOSING_ROWS)
-        units, bumps = self._features[parents, rows], self._bumps.values[:, rows]
+        units = self._features[parents, rows]
         drawn = units * (rng.random(units.shape, np.float32) < _CHOOSING_SHARE)
         chances = np.square(residuals, dtype=np.float64).sum(axis=1) + 1e-100
         outputs = rng.choice(len(residuals), len(parents), p=chances / chances.sum())
         misses, squares = drawn * residuals[outputs, rows], drawn * units * self._curvatures[rows]
-
-        # What the parent itself could explain does not count.
         ridge = _CHOOSING_RIDGE * held_out_loss * self._habit.ridge + _LEAST_RIDGE
-        overlaps = squares @ bumps.T
-        shares = overlaps / (squares.sum(axis=1, keepdims=True) + ridge)
-        slopes = misses @ bumps.T - shares * misses.sum(axis=1, keepdims=True)
-        lengths = (
-            np.maximum(squares @ self._bumps.squares[:, rows].T - shares * overlaps, 0) + ridge
-        )
-        noise = np.exp(rng.normal(0, _GAIN_NOISE, (len(parents), self._n_inputs)))
-        gains = np.square(slopes) / lengths * shares**self._habit.breadth
-        gains *= noise[:, self._bumps.inputs]
-        return np.asarray(gains.argmax(axis=1))
+        return Choice(rows, misses, squares, ridge, self._habit.breadth)
 
     def _append(self, features: Array) -> None:
         first, self._size = self._size, self._size + len(features)
