@@ -19,8 +19,10 @@ _LEAST_RIDGE = 1e-9  # Keeps equal units from making the system singular.
 _PRECISE_RIDGE = 1e-22  # Keeps the weights tame.
 _DEPENDENT = 1e-12  # Of a feature's square: less than this, left by the others, is rounding.
 _ROUNDING = 2e-15
+_LEAST_WITHIN = 1e-4  # Of a feature's variance, since a class may have a single row.
 _FREEDOM_INFLATION = 1.4  # The customary guard against GCV's overfitting.
 _PRUNING_STEP = 6  # At most one unit in this many goes before the weights are solved again.
+_FEW_FEATURES = 256
 _PANEL = 192  # Rows of a factor that stay in cache.
 _SQUARE_MATRICES = 5  # The moments, and the copies that solving makes.
 
@@ -43,15 +45,50 @@ def solve_precisely(network: Network, tiles: Tiles) -> Network:
     return with_coefficients(network, scipy.linalg.solve_triangular(r, targets))
 
 
+def solve_by_gcv(network: Network, tiles: Tiles) -> tuple[Network, float]:
+    """As `NormalEquations.solve`, which would be slow with more features than rows."""
+    shares = tiles.weights.ravel() / tiles.weights.sum(dtype=np.float64)
+    n_rows = 1 / np.square(shares, dtype=np.float64).sum()
+    if network.n_units + network.n_inputs <= max(len(shares), _FEW_FEATURES):
+        return NormalEquations.of(network, tiles).solve(n_rows)
+    features = np.hstack([piece[:-1] for _, piece in designs(network, tiles)], dtype=np.float64).T
+    targets, roots = untile(tiles.y).astype(np.float64), np.sqrt(shares)[:, None]
+    means, target_means = shares @ features, shares @ targets
+    features, targets = (features - means) * roots, (targets - target_means) * roots
+    axes, values, _ = scipy.linalg.svd(features.T, full_matrices=False)
+    variance = float(np.vdot(targets, targets))
+    slopes, estimate = _ridge_by_gcv(values**2, axes, features.T @ targets, variance, n_rows)
+    return with_coefficients(network, np.vstack((slopes, target_means - means @ slopes))), estimate
+
+
+def _ridge_by_gcv(
+    values: Array, axes: Array, cross: Array, variance: float, n_rows: float
+) -> tuple[Array, float]:
+    """The slopes and their estimated error, from the Gram matrix's eigenvalues and vectors."""
+    loadings, inverses = axes.T @ cross, 1 / (values + _RIDGES[:, None])
+    explained = (inverses * (2 - values * inverses)) @ np.square(loadings).sum(axis=1)
+    freedom = 1 + inverses @ values
+    slack = np.maximum(1 - _FREEDOM_INFLATION * freedom / n_rows, 1e-3 / freedom)
+    estimates = (np.maximum(variance - explained, 0) + 1e-12) / slack**2
+    best = estimates.argmin()
+    return axes @ (inverses[best, :, None] * loadings), float(estimates[best])
+
+
 def moments_of(network: Network, tiles: Tiles, *, imitate: bool = False) -> Array:
-    """The weighted products of the columns of the design and the targets."""
+    """The weighted products of the design's columns with the design's and the targets'.
+
+    A last row has the targets' products with themselves.
+    """
     own = coefficients(network)
-    moments = np.zeros((sum(own.shape), sum(own.shape)))
+    height = len(own)
+    moments = np.zeros((height + 1, sum(own.shape)))
     for piece, design in designs(network, tiles):
         targets = own.T @ design if imitate else untile(piece.y).T
-        columns = np.vstack((design, targets), dtype=np.float64)
-        columns *= np.sqrt(piece.weights.ravel(), dtype=np.float64)
-        moments += columns @ columns.T
+        roots = np.sqrt(piece.weights.ravel(), dtype=np.float64)
+        features, targets = design * roots, targets * roots
+        moments[:height, :height] += features @ features.T
+        moments[:height, height:] += features @ targets.T
+        moments[height, height:] += np.vecdot(targets, targets)
     return moments
 
 
@@ -79,13 +116,13 @@ class NormalEquations(NamedTuple):
         constant = network.n_units + network.n_inputs
         moments /= moments[constant, constant]
         means = moments[constant].copy()
-        moments -= np.outer(means, means)
         features, outputs = slice(constant), slice(constant + 1, None)
+        moments[features] -= np.outer(means[features], means)
         return cls(
             network,
             gram=moments[features, features],
             cross=moments[features, outputs],
-            variance=float(np.trace(moments[outputs, outputs])),
+            variance=float((moments[-1, outputs] - np.square(means[outputs])).sum()),
             means=means[features],
             target_means=means[outputs],
         )
@@ -93,15 +130,21 @@ class NormalEquations(NamedTuple):
     def solve(self, n_rows: float) -> tuple[Network, float]:
         """The network at the ridge that generalised cross-validation picks, and its estimate."""
         values, axes = scipy.linalg.eigh(self.gram)
-        values, loadings = values.clip(0), axes.T @ self.cross
-        inverses = 1 / (values + _RIDGES[:, None])
-        explained = (inverses * (2 - values * inverses)) @ np.square(loadings).sum(axis=1)
-        freedom = 1 + inverses @ values
-        slack = np.maximum(1 - _FREEDOM_INFLATION * freedom / n_rows, 1e-3 / freedom)
-        estimates = (np.maximum(self.variance - explained, 0) + 1e-12) / slack**2
-        best = estimates.argmin()
-        solution = self._with_intercept(axes @ (inverses[best, :, None] * loadings), slice(None))
-        return with_coefficients(self.network, solution), float(estimates[best])
+        slopes, estimate = _ridge_by_gcv(values.clip(0), axes, self.cross, self.variance, n_rows)
+        return with_coefficients(self.network, self._with_intercept(slopes, slice(None))), estimate
+
+    def discriminant(self, shrinkage: float) -> Network:
+        """For one-hot targets: the logits of linear discriminant analysis on the features.
+
+        That share of each feature's variance within the classes is added to it.
+        """
+        priors = np.maximum(self.target_means, _LEAST_RIDGE)
+        offsets = self.cross / priors  # Of the classes' means from that of all rows.
+        within = self.gram - offsets @ self.cross.T
+        extra = shrinkage * within.diagonal() + _LEAST_WITHIN * self.gram.diagonal() + _LEAST_RIDGE
+        slopes = np.linalg.solve(within + np.diag(extra), offsets)
+        intercepts = np.log(priors) - self.means @ slopes - np.vecdot(offsets.T, slopes.T) / 2
+        return with_coefficients(self.network, np.vstack((slopes, intercepts)))
 
     def prune(self, size: int, ridge: float, dropout: float = 0.0) -> Network:
         """Keep the `size` units whose loss would cost most, and solve the weights.

@@ -10,13 +10,12 @@ from rbfga.data.rows import Batch
 from rbfga.evolution import Individual, Limits, Population, StepContext
 from rbfga.evolution.counting import add_evaluations
 from rbfga.kernels import Array
-from rbfga.kernels.gradient import Tiles
 from rbfga.kernels.nearest import distances, nearest
 from rbfga.kernels.units import EUCLIDEAN, FULL
 from rbfga.network.algebra import coefficients
 from rbfga.network.architecture import UnitCount, choose_bounds, choose_norm
 from rbfga.network.design import from_shapes, to_shapes
-from rbfga.network.least_squares import NormalEquations
+from rbfga.network.least_squares import solve_by_gcv
 from rbfga.network.model import Network
 from rbfga.network.objective import NetworkObjective
 
@@ -67,10 +66,10 @@ class ThreeStepLearning(SingleNetworkAlgorithm):
         rows = data.take(np.arange(data.rows.n_rows))
         if centres is None:
             centres = self._centres(rows, self.sizes[context.index % len(self.sizes)], context)
-        candidates = (_solved(network, self.sample) for network in self._shapes(centres, rows))
+        candidates = (solve_by_gcv(network, self.sample) for network in self._shapes(centres, rows))
         best, _ = min(candidates, key=lambda candidate: candidate[1])
         if not context.clock.expired():
-            best, _ = _solved(best, self.tiles)
+            best, _ = solve_by_gcv(best, self.tiles)
         return self.evaluated(from_shapes(self.norm, to_shapes(best), coefficients(best)))
 
     def _centres(self, rows: Batch, size: int, context: StepContext) -> Array:
@@ -124,9 +123,3 @@ class ThreeStepLearning(SingleNetworkAlgorithm):
             else:
                 factors.append(((spreads / typical + 1) / 2) ** -0.5)
         return np.array(factors)
-
-
-def _solved(network: Network, tiles: Tiles) -> tuple[Network, float]:
-    weights = tiles.weights.astype(np.float64)
-    effective_rows = weights.sum() ** 2 / np.square(weights).sum()
-    return NormalEquations.of(network, tiles).solve(effective_rows)
