@@ -52,6 +52,8 @@ def train(
     clock: Clock,
 ) -> Network:
     """The network after the steps, or after as many as there was time for."""
+    if not settings.steps:
+        return network
     dtype, (n_tiles, _, lanes), norm = tiles.x.dtype, tiles.x.shape, network.norm
     batch_tiles = min(n_tiles, _BATCH_ROWS // lanes)
     batch = Tiles(*(_room_like(array[:batch_tiles]) for array in tiles))

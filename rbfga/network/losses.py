@@ -18,6 +18,7 @@ from .model import Network
 
 _CALIBRATION_ROWS = 10_000  # Enough to fit one factor.
 _LEAST_MEAN = 1e-100  # For a target that is 0 in every row.
+_LEAST_LOG_CHANCE = -500  # Denormal results are very slow.
 _LOG_FACTORS = -5, 6  # From all but uniform to all but certain.
 
 
@@ -183,11 +184,16 @@ class CrossEntropy(Loss):
         # As in Platt's method, the targets are softened by one row's worth, so that outputs which
         # separate the classes do not call for an infinite factor.
         doubt = 1 / (len(outputs) + 2)
-        targets = truth.y * (1 - doubt) + doubt / truth.y.shape[1]
-        targets *= (truth.weights / truth.weights.sum())[:, None]
+        shares, shifted = (
+            truth.weights / truth.weights.sum(),
+            outputs - outputs.max(axis=1)[:, None],
+        )
+        on_targets = (1 - doubt) * np.vecdot(truth.y, shifted) + doubt * shifted.mean(axis=1)
 
         def loss(log_factor: float) -> float:
-            return -float(np.vdot(targets, log_softmax(np.exp(log_factor) * outputs, axis=1)))
+            factor = np.exp(log_factor)
+            chances = np.exp(np.maximum(factor * shifted, _LEAST_LOG_CHANCE))
+            return float(shares @ (np.log(chances.sum(axis=1)) - factor * on_targets))
 
         best = minimize_scalar(loss, bounds=_LOG_FACTORS, options={"xatol": 0.01})
         # All outputs are on one scale, so how the loss is shared among them does not matter.

@@ -118,7 +118,8 @@ class Distiller:
                 return self._checked(fit.network)
         if start.excess.sum() < _FINEST_FOR_ADAM:
             return start
-        steps = max(min(self._adam_steps, _ADAM_WORK // network.units.size), _MOST_STEPS)
+        n_genes = network.units.size + network.linear.size
+        steps = max(min(self._adam_steps, _ADAM_WORK // n_genes), _MOST_STEPS)
         settings = TrainingSettings(self._loss, steps, _ADAM_RATE)
         return self._checked(train(network, self._tiles, settings, self._rng, self._clock))
 

@@ -1,5 +1,6 @@
 """Training the fold models, and estimating their error on unseen rows as it goes."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,9 @@ from rbfga.data.folds import split
 from rbfga.data.rows import Batch
 from rbfga.evolution import GenerationContext
 from rbfga.kernels import Array
+from rbfga.kernels.units import EUCLIDEAN
 from rbfga.network.adam import Regularization, TrainingSettings, train
+from rbfga.network.algebra import round_units, take_units
 from rbfga.network.design import head, outputs, tiled
 from rbfga.network.least_squares import NormalEquations
 from rbfga.network.losses import Measure
@@ -18,6 +21,8 @@ from rbfga.network.objective import NetworkObjective
 from .genome import FoldModels
 
 _SOLVING_ROWS = 4096
+_MOST_SOLVED_INPUTS = 1024  # With more, solving would outlast the training that follows it.
+_SHRINKAGE = 0.03
 _MARGIN = 0.06  # By how much the models may trail their rival half way through the folds.
 _FIRST_GENERATION_MARGIN = 0.05  # On top of that, to keep the first generation varied.
 _FINE_TUNING = 4  # With one fold, the last training has this many times fewer and smaller steps.
@@ -46,10 +51,22 @@ class CrossValidator:
         del folds  # Each holds a copy of nearly all rows.
         self.training.append(tiled(shuffled, data.dtype))
 
+    @cached_property
+    def discriminants(self) -> list[Array]:
+        """For each fold and for all rows, the linear term of linear discriminant analysis."""
+        rows = self._objective.data.rows
+        # A unit that is 1 everywhere does not vary, and so gets no weight.
+        flat = round_units(EUCLIDEAN, np.zeros((1, rows.n_inputs)), 1e12, rows.n_outputs)
+        equations = (NormalEquations.of(flat, tiles) for tiles in self.training)
+        return [system.discriminant(_SHRINKAGE).linear for system in equations]
+
     def pruned(
         self, networks: list[Network], size: int, regularization: Regularization
     ) -> list[Network]:
-        """Each network with its best units, and solved weights."""
+        """Each network with its best units, and solved weights unless there are too many inputs."""
+        if networks[0].n_inputs > _MOST_SOLVED_INPUTS:
+            strengths = (np.square(network.weights).sum(axis=1) for network in networks)
+            return [*map(take_units, networks, (np.argsort(-one)[:size] for one in strengths))]
         imitate = not self._objective.loss.is_quadratic
         ridge = regularization.ridge / self._effective_rows
         equations = (

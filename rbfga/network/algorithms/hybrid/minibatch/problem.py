@@ -1,6 +1,7 @@
 """The operators on networks that Adam trains, and how much work it gives a table."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -41,6 +42,8 @@ _STEPS, _MOST_STEPS_FACTOR = 1000, 16
 _WORK, _WORK_EXPONENT = 6000, 0.7
 _EXPONENTIAL_WORK, _WORK_PER_OUTPUT = 12, 1.5  # Of a unit, besides its shape genes.
 _LEAST_FULL_SIZE = 16
+# With more classes, training is cut in proportion, and starts from discriminant analysis instead.
+_MANY_CLASSES, _LEAST_STEPS_PER_ROW = 64, 0.04
 
 _SELECTING_ROWS, _SELECTING_RIDGE = 2048, 1e-4  # To cut a start down to size.
 
@@ -82,9 +85,12 @@ class MinibatchProblem(Species):
         growth = max(1, rows.n_rows / _SMALL_TABLE)
         unit_work = shape_genes(richest, n) + _EXPONENTIAL_WORK + _WORK_PER_OUTPUT * m
         self._steps = round(_STEPS * min(_MOST_STEPS_FACTOR, growth**0.5))
-        self._full_size = float(
-            max(_WORK * growth**_WORK_EXPONENT / unit_work, _LEAST_FULL_SIZE, m)
-        )
+        self._has_many_classes = objective.loss.is_classification and m > _MANY_CLASSES
+        if self._has_many_classes:
+            fewer = max(self._steps * _MANY_CLASSES / m, _LEAST_STEPS_PER_ROW * rows.n_rows)
+            self._steps = min(self._steps, math.ceil(fewer))
+        least_size = max(_LEAST_FULL_SIZE, min(m, _MANY_CLASSES))
+        self._full_size = float(max(_WORK * growth**_WORK_EXPONENT / unit_work, least_size))
         supported = min(rows.n_rows / _ROWS_PER_UNIT, self._full_size)
         self._most_units = nearest_rung((1, _MOST_UNITS), supported)
         self.bounds = choose_bounds(n_units, auto=(1, self._most_units))
@@ -115,15 +121,16 @@ class MinibatchProblem(Species):
         chosen = preset(number, is_classification, context.rng)
         wanted = max(chosen.size_share * self._most_units, _LEAST_INITIAL_UNITS)
         if is_classification:
-            wanted = max(wanted, self.genome.n_outputs / 2)
+            wanted = max(wanted, min(self.genome.n_outputs, _MANY_CLASSES) / 2)
         norm = chosen.norm if is_classification else min(chosen.norm, self._first_norm)
         norm, size = self.genome.allowed_norm(norm), nearest_rung(self.bounds, wanted)
-        networks = [self._random(norm, size, chosen.narrowness, context)] * (
-            self.genome.n_folds + 1
-        )
+        networks = self._fresh(norm, size, chosen.narrowness, context)
+        regularization = chosen.regularization
+        if self._has_many_classes and number == 0:  # With few rows a class, training may only harm.
+            regularization = regularization._replace(duration=0)
         rival = best_pilot and self.genome.unpack_models(best_pilot)
         validated = self.validator.cross_validate(
-            networks, chosen.regularization, context, rival, is_needed=number == 0
+            networks, regularization, context, rival, is_needed=number == 0
         )
         return self._individual(validated, context.settings)
 
@@ -147,7 +154,7 @@ class MinibatchProblem(Species):
 
         if mutate and rng.random() < _RESTART_CHANCE:
             narrowness = math.exp(rng.uniform(*_RESTART_LOG_NARROWNESS))
-            networks = [self._random(norm, size, narrowness, context)] * (self.genome.n_folds + 1)
+            networks = self._fresh(norm, size, narrowness, context)
         else:
             networks = self._inherited(parents, wanted._replace(norm=norm, size=size), context)
         validated = self.validator.cross_validate(
@@ -175,6 +182,15 @@ class MinibatchProblem(Species):
             equations = NormalEquations.of(network, sample)
             network = equations.subset(equations.forward_order(self.bounds[1]), _SELECTING_RIDGE)
         return self.genome.pack(network)
+
+    def _fresh(
+        self, norm: int, size: int, narrowness: float, context: GenerationContext
+    ) -> list[Network]:
+        """For each fold and for all rows, the same new units."""
+        network = self._random(norm, size, narrowness, context)
+        if self._has_many_classes:
+            return [replace(network, linear=term) for term in self.validator.discriminants]
+        return [network] * (self.genome.n_folds + 1)
 
     def _random(
         self, norm: int, size: int, narrowness: float, context: GenerationContext

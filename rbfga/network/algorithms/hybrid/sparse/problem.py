@@ -20,7 +20,7 @@ from rbfga.network.model import Network
 
 from .growth import Growth, Habit
 
-_MOST_INPUTS, _MOST_HELD_OUT = 256, 2048
+_MOST_INPUTS, _MOST_OUTPUTS, _MOST_HELD_OUT = 256, 64, 2048
 _LEAST_ROOM, _MOST_UNITS = 64, 640  # A few such units are no match for as many free ones.
 _USUAL_BUMPS, _ROWS_PER_BUMP = 1024, 16  # The narrowest bump covers that many rows.
 _MOST_BUMP_VALUES = 2**23
@@ -61,8 +61,10 @@ class SparseProblem(Species):
 
     @property
     def is_feasible(self) -> bool:
-        has_room = self.most_units >= _LEAST_ROOM and self._genome.n_inputs <= _MOST_INPUTS
-        return has_room and self._genome.norm != EUCLIDEAN and self.sample.n_rows > 1
+        genome = self._genome
+        is_narrow = genome.n_inputs <= _MOST_INPUTS and genome.n_outputs <= _MOST_OUTPUTS
+        has_room = self.most_units >= _LEAST_ROOM and self.sample.n_rows > 1
+        return is_narrow and has_room and genome.norm != EUCLIDEAN
 
     @property
     def worth_threads(self) -> bool:
