@@ -37,7 +37,9 @@ def restarts(data):
         X, X_test, y, y_test = split
         budget, evolved = trial(RBFRegressor(random_state=0), split)
         models = []
-        with mock.patch("rbfga.estimators.network.complete_front", lambda *given: given[1]):
+        with mock.patch(
+            "rbfga.network.algorithms.hybrid.search.complete_front", lambda *given: given[1]
+        ):
             budget = min(budget, timed(RBFRegressor(random_state=0).fit, X, y)[0])
             while budget > 0:
                 models.append(RBFRegressor(n_generations=0, random_state=len(models)))

@@ -6,13 +6,15 @@ import subprocess
 import sys
 import tempfile
 import tracemalloc
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from distributed import Client, LocalCluster
 from sklearn.datasets import load_diabetes, load_iris
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import RidgeCV
 
 import rbfga
 from bench.cases import Case
@@ -171,6 +173,43 @@ def features():
     )
 
 
+def wide():
+    """The default fit with very many inputs or classes, and with a tenth as many."""
+    n_test = 1000
+
+    def all_inputs(rng, n_rows, n):
+        hidden = rng.normal(size=(n_rows, 10))
+        X = hidden @ rng.normal(size=(10, n)) / 2 + rng.normal(size=(n_rows, n))
+        return X, np.tanh(hidden[:, 0]) + hidden[:, 1] + np.abs(hidden[:, 2])
+
+    def three_inputs(rng, n_rows, n):
+        X = rng.uniform(-2, 2, (n_rows, n))
+        return X, X[:, 5] + np.cos(X[:, 50]) + np.abs(X[:, 100]) + 0.2 * rng.normal(size=n_rows)
+
+    def classes(rng, n_rows, count):
+        y = np.arange(n_rows) % count
+        return rng.normal(size=(count, 32))[y] + rng.normal(size=(n_rows, 32)), y
+
+    def measure(make, n_rows, count):
+        ours, peer = RBFRegressor(random_state=0), RidgeCV(np.logspace(-2, 6, 17))
+        if make is classes:
+            ours, peer = RBFClassifier(random_state=0), LinearDiscriminantAnalysis()
+        times = []
+        for size in count // 10, count:
+            X, y = make(np.random.default_rng(size), n_rows + n_test, size)
+            times.append(timed(ours.fit, X[:n_rows], y[:n_rows])[0])
+        peer.fit(X[:n_rows], y[:n_rows])
+        scores = (model.score(X[n_rows:], y[n_rows:]) for model in (ours, peer))
+        return make.__name__, n_rows, count, times[1], times[1] / times[0], *scores
+
+    RBFRegressor(n_generations=1).fit(*load_diabetes(return_X_y=True))
+    RBFClassifier(n_generations=1).fit(*load_iris(return_X_y=True))
+    shapes = (200, 12_000), (500, 5000)
+    cases = [(make, *shape) for make in (all_inputs, three_inputs) for shape in shapes]
+    heads = "Data", "Rows", "Inputs or classes", "Seconds", "/ a tenth's", "Score", "Linear peer's"
+    show("Wide data", heads, starmap(measure, [*cases, (classes, 5000, 1000)]))
+
+
 def rows():
     def measure(n_rows):
         rng = np.random.default_rng(0)
@@ -188,4 +227,4 @@ def rows():
 
 
 if __name__ == "__main__":
-    run_parts([million, cluster, startup, features, rows], needs_data=False)
+    run_parts([million, cluster, startup, features, wide, rows], needs_data=False)

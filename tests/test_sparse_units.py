@@ -3,13 +3,16 @@
 import numpy as np
 import pytest
 from scipy.special import softmax
+from sklearn.datasets import load_digits, make_moons
+from sklearn.linear_model import Ridge
+from sklearn.metrics import log_loss
 
 from rbfga import RBFClassifier, RBFRegressor
 from rbfga.data.rows import ArrayRows, Batch
 from rbfga.evolution import GenerationContext, Settings
 from rbfga.evolution.clock import Clock
 from rbfga.network.algebra import round_units
-from rbfga.network.algorithms.hybrid import HybridSearch
+from rbfga.network.algorithms.hybrid import HybridSearch, linear
 from rbfga.network.algorithms.hybrid.averaging import best_average
 from rbfga.network.algorithms.hybrid.sparse.growth import Growth, Habit
 from rbfga.network.bumps import Bumps
@@ -110,3 +113,51 @@ def test_an_average_weighs_by_the_errors_and_keeps_to_its_size(rng):
     assert mean.network.weights[::4, 0] == pytest.approx([2 / 3, 1 / 3], abs=0.05)
     assert mean.losses == pytest.approx([2 / 3], abs=0.08)
     assert best_average(candidates, sample, 7) is None
+
+
+def test_bumps_are_halved_to_follow_a_sharp_step(rng):
+    x = np.sort(rng.uniform(-2, 2, (1000, 1)), axis=0)
+    y, bumps = (x > 0.37) + 0.02 * rng.normal(size=x.shape), Bumps.of(x, 3)
+    growth = Growth(Batch(x, y, np.ones(1000)), SquaredError(), bumps, Habit(1, 1, 1, 0.2), 80)
+    for _ in range(10):
+        growth.solve(0.001)
+        growth.grow(8, 0.001, rng)
+    network = growth.network(growth.solve(0.001))
+    precisions = network.precisions[:, 0, 0] / network.widths**2
+    at_step = precisions[np.abs(network.centers[:, 0] - 0.37) < 0.1]
+    assert at_step.max() > 15 * bumps.precisions[np.abs(bumps.centres) < 1.5].max()
+    np.testing.assert_allclose(network.predict(x), growth.outputs, atol=1e-3)
+
+
+def test_the_linear_candidate_leaves_each_row_out_exactly(rng):
+    rows = Batch(rng.normal(size=(30, 4)), rng.normal(size=(30, 1)), rng.uniform(0.5, 1.5, 30))
+    coefficients, left_out = linear._ridge(rows)
+    peers = [Ridge(ridge).fit(*rows) for ridge in linear._RIDGES]
+    [peer] = [one for one in peers if np.allclose(one.coef_, coefficients[:-1].T)]
+    assert peer.intercept_ == pytest.approx(coefficients[-1])
+    without_first = peer.fit(*rows.part(slice(1, None))).predict(rows.x[:1])
+    assert left_out[0] == pytest.approx(rows.y[0] - without_first)
+
+
+def test_few_rows_with_proportional_noise_get_a_linear_candidate(rng):
+    x = rng.lognormal(0, 1.2, (100, 2))
+    y = (1 + x[:, 0]) * rng.lognormal(0, 0.2, 100)
+    objective = NetworkObjective(ArrayRows(x, y), SquaredError())
+    [candidate] = HybridSearch(objective)._closed_forms
+    network = objective.decode(candidate.network)
+    assert network.linear.ravel() == pytest.approx([1, 0, 1], abs=0.12)
+    assert not HybridSearch(
+        NetworkObjective(ArrayRows(np.tanh(x), y), SquaredError())
+    )._closed_forms
+
+
+def test_a_classifier_takes_a_unit_for_each_row_only_if_that_pays():
+    X, y = load_digits(return_X_y=True)
+    usual, small = (
+        RBFClassifier(size, n_generations=0, random_state=0).fit(X[::6], y[::6])
+        for size in ("auto", (1, 48))
+    )
+    assert usual.tradeoff_["size"].max() >= 300
+    assert log_loss(y, usual.predict_proba(X)) < log_loss(y, small.predict_proba(X))
+    X, y = make_moons(300, noise=0.3, random_state=0)
+    assert RBFClassifier(n_generations=0, random_state=0).fit(X, y).tradeoff_["size"].max() < 200

@@ -22,7 +22,7 @@ from rbfga.kernels.threads import limit_threads
 from rbfga.network import passes
 from rbfga.network.algebra import take_units
 from rbfga.network.algorithms.gradient import GradientLearning
-from rbfga.network.algorithms.hybrid import HybridSearch, complete_front
+from rbfga.network.algorithms.hybrid import HybridSearch, WideSearch, is_wide
 from rbfga.network.algorithms.three_step import ThreeStepLearning
 from rbfga.network.architecture import check_architecture
 from rbfga.network.genetic import NetworkProblem
@@ -44,7 +44,7 @@ from .quantizer import VectorQuantizer
 from .search import Search
 from .sources import chunkwise
 
-_Method = HybridSearch | NetworkProblem | ThreeStepLearning | GradientLearning
+_Method = HybridSearch | WideSearch | NetworkProblem | ThreeStepLearning | GradientLearning
 _FINISHING_SHARE = 0.1  # Of `max_time`, for the hybrid's error bars and smaller networks.
 _PARTS = "centers", "widths", "weights", "precisions", "intercept", "linear_coef"
 
@@ -268,7 +268,7 @@ class NetworkModel(BaseModel):
             standardize=self.standardize,
             dtype=usual_dtype if self.dtype is None else self.dtype,
         )
-        method = self._method(objective, origin.seed)
+        method = self._method(objective, origin.seed, search.is_version_1)
 
         own |= column_attributes(data.encoder, search.given.X)
         own |= {"_domain": Domain.of(given), "_error_bars": None}
@@ -282,13 +282,13 @@ class NetworkModel(BaseModel):
             return own | self._attributes(objective, data, _solutions(method, result))
 
         def finished(result: Result) -> dict[str, Any]:
-            assert isinstance(method, HybridSearch)
+            assert isinstance(method, HybridSearch | WideSearch)
             bars, found = None, _solutions(method, result)
             if not loss.is_classification:
                 bars = ErrorBars.fit(objective, method.evidence(result.states), search.clock)
             if method.bounds[0] < method.bounds[1]:
                 rng = np.random.default_rng(result.seed)
-                found = complete_front(method, found, self.length_penalty, rng, search.clock)
+                found = method.front(result.states, found, rng, search.clock)
             if source:
                 size = min(found, key=lambda size: found[size].score)
                 best = passes.solve_on_all_rows(
@@ -310,9 +310,11 @@ class NetworkModel(BaseModel):
             reserved_seconds=finishing_seconds if is_hybrid else 0,
         )
 
-    def _method(self, objective: NetworkObjective, seed: int) -> _Method:
+    def _method(self, objective: NetworkObjective, seed: int, is_version_1: bool) -> _Method:
         if self.method == "hybrid":
             settings = self._ga_settings()
+            if is_wide(objective, self.norm) and not is_version_1:
+                return WideSearch(objective, self.n_units, seed, settings, self.n_islands)
             return HybridSearch(objective, self.n_units, self.norm, seed, settings, self.n_islands)
         size = self.n_units
         if self.warm_start and size == "auto":  # On other rows, "auto" would mean another size.

@@ -45,6 +45,22 @@ def take_units(network: Network, which: Array) -> Network:
     return Network(network.norm, network.units[which], network.linear)
 
 
+def take_inputs(network: Network, which: Array) -> Network:
+    """A diagonal network, as it would be if its other inputs counted for nothing."""
+    genes = network.centers[:, which], network.factors[:, which], network.widths, network.weights
+    return Network(DIAGONAL, np.column_stack(genes), network.linear[np.append(which, -1)])
+
+
+def with_more_inputs(network: Network, places: Array, n_inputs: int) -> Network:
+    """A diagonal network whose inputs have these places among others, which it ignores."""
+    units = np.zeros((network.n_units, 2 * n_inputs + 1 + network.n_outputs))
+    rest = np.arange(2 * n_inputs, units.shape[1])
+    units[:, np.concatenate((places, n_inputs + places, rest))] = network.units
+    linear = np.zeros((n_inputs + 1, network.n_outputs))
+    linear[np.append(places, -1)] = network.linear
+    return Network(DIAGONAL, units, linear)
+
+
 def padded(network: Network, size: int) -> Network:
     """With silent copies of its units, if it has fewer than `size`."""
     if network.n_units >= size:

@@ -1,13 +1,15 @@
 """What a network is trained towards, and the way between a search's networks and the user's."""
 
+import copy
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from rbfga._utils.checks import check_choice, float_dtype
-from rbfga.data.rows import Rows
-from rbfga.data.scaling import Moments, input_scaling
+from rbfga.data.rows import ArrayRows, Rows
+from rbfga.data.scaling import Moments, Scaling, input_scaling
 from rbfga.data.training import TrainingData
 from rbfga.evolution import Individual, Population
 from rbfga.kernels import Array
@@ -50,6 +52,15 @@ class NetworkObjective:
         self.data, self.loss = TrainingData(rows, inputs, targets, float_dtype(dtype)), loss
         self.outputs = loss.output_scaling(targets)
         self.loss_unit = float(loss.units(targets).mean() or 1.0) * rows.total_weight
+
+    def on_inputs(self, which: Array) -> Self:
+        """The same objective, in the same units, with only these inputs."""
+        rows, (offset, scale), narrow = self.data.rows, self.data.inputs, copy.copy(self)
+        x, y, weights = rows.take(np.arange(rows.n_rows))
+        own = ArrayRows(x[:, which], y, weights * (rows.total_weight / rows.n_rows))
+        narrow.data = replace(self.data, rows=own, inputs=Scaling(offset[which], scale[which]))
+        narrow.input_variances = self.input_variances[which]
+        return narrow
 
     def error(self, losses: Array) -> float:
         """The outputs' mean losses as one sum over the weighted rows, in the user's units."""

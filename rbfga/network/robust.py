@@ -12,7 +12,7 @@ from rbfga.evolution import StepContext
 from rbfga.evolution.clock import Clock
 from rbfga.kernels import Array
 
-from .algorithms.hybrid import HybridSearch
+from .algorithms.hybrid import HybridSearch, WideSearch, is_wide
 from .losses import SquaredError
 from .objective import NetworkObjective
 
@@ -85,7 +85,7 @@ def weighed(rows: Batch, predictions: Array, thresholds: Array) -> Batch:
 def _pilot_predictions(rows: Batch, seed: int, clock: Clock) -> Array:
     """By the hybrid's first generation. A row's own target is left out where that is known."""
     objective = NetworkObjective(ArrayRows(*rows), SquaredError())
-    search = HybridSearch(objective, seed=seed)
+    search = (WideSearch if is_wide(objective, "auto") else HybridSearch)(objective, seed=seed)
     state = search.start(None, StepContext(0, np.random.default_rng(seed), clock))
     evidence = search.evidence([state])
     predictions = objective.decode(evidence.network).predict(rows.x)

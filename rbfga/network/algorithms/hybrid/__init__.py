@@ -1,7 +1,7 @@
 """The default method for networks. `docs/algorithms.md` describes it."""
 
-from .front import complete_front
 from .minibatch import MinibatchProblem
 from .search import HybridSearch
+from .wide import WideSearch, is_wide
 
-__all__ = ["HybridSearch", "MinibatchProblem", "complete_front"]
+__all__ = ["HybridSearch", "MinibatchProblem", "WideSearch", "is_wide"]

@@ -9,7 +9,7 @@ from rbfga.network.objective import Solution
 
 from .distillation import Distiller, can_distil
 from .pricing import priced, unpriced
-from .search import HybridSearch
+from .ranking import Ranking
 
 _GOOD_ENOUGH = 0.002  # Of the best network's loss. A student so close is not refined.
 # Before a student takes its teacher's place, its excess counts this many times. With few rows it
@@ -18,17 +18,13 @@ _CAUTION, _ENOUGH_ROWS = 4.0, 200
 
 
 def complete_front(
-    method: HybridSearch,
-    found: dict[int, Solution],
-    penalty: float | None,
-    rng: np.random.Generator,
-    clock: Clock,
+    ranking: Ranking, found: dict[int, Solution], rng: np.random.Generator, clock: Clock
 ) -> dict[int, Solution]:
     """From the best networks that a search `found`, by size. Late rungs are left out."""
     best = min(found.values(), key=lambda solution: solution.score)
-    objective, genome = method.objective, method.genome
+    objective, genome, penalty = ranking.sample.objective, ranking.genome, ranking.length_penalty
     top, unit = best.network.n_units, objective.loss_unit
-    rungs, solutions = size_ladder((method.bounds[0], top))[:-1], dict(found)
+    rungs, solutions = size_ladder((ranking.bounds[0], top))[:-1], dict(found)
     if rungs and can_distil(best.network, clock):
         distiller = Distiller(objective, genome, best.network, rungs[-1], rng, clock)
         loss = unpriced(objective, best.score, top, penalty)
@@ -42,10 +38,10 @@ def complete_front(
                 score = max(score, np.nextafter(best.score, np.inf))
             if size not in found or error < found[size].error:
                 solutions[size] = Solution(network, error, score)
-    return _front(solutions, set(rungs))
+    return best_by_size(solutions, set(rungs))
 
 
-def _front(solutions: dict[int, Solution], rungs: set[int]) -> dict[int, Solution]:
+def best_by_size(solutions: dict[int, Solution], rungs: set[int]) -> dict[int, Solution]:
     """Those with less error than all smaller ones. At other rungs, the last of them is padded."""
     front: dict[int, Solution] = {}
     last = None

@@ -12,6 +12,7 @@ from rbfga.kernels import Array
 from rbfga.network.algebra import multiplied
 from rbfga.network.model import Network
 from rbfga.network.objective import NetworkObjective
+from rbfga.network.uncertainty import Evidence, Kernel
 
 MOST_ROWS = 8192  # Beyond these, only the networks that Adam trains see more.
 _LONGEST_SHIFT = 0.7  # Of a made-up point, as a share of the gap between two rows.
@@ -91,6 +92,10 @@ class Sample:
         if factor != 1:
             network, residuals = multiplied(network, factor), y - factor * (y - residuals)
         return Candidate(network, residuals, losses)
+
+    def evidence(self, best: Candidate, kernel: Kernel | None) -> Evidence:
+        rows = self.first(self.n_rows)
+        return Evidence(best.network, self.held_out, best.residuals, rows, kernel)
 
 
 def worsened(candidate: Candidate, least: Array) -> Candidate:

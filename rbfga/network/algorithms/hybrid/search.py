@@ -13,7 +13,6 @@ from rbfga.evolution import (
     Evaluated,
     Generation,
     GeneticAlgorithm,
-    Individual,
     Limits,
     Population,
     Result,
@@ -22,18 +21,20 @@ from rbfga.evolution import (
 from rbfga.evolution.clock import Clock
 from rbfga.kernels import Array
 from rbfga.kernels.units import DIAGONAL
-from rbfga.network.algebra import padded
 from rbfga.network.architecture import UnitCount, choose_bounds, size_ladder
 from rbfga.network.model import Network
-from rbfga.network.objective import NetworkObjective
+from rbfga.network.objective import NetworkObjective, Solution
 from rbfga.network.uncertainty import Evidence
 
-from .averaging import best_average, telling_rows
+from .averaging import best_average
 from .distillation import Distiller
 from .free import FreeProblem
+from .front import complete_front
 from .grouped import GroupedProblem
+from .linear import linear_candidate
 from .minibatch import MinibatchProblem
-from .pricing import GOOD_ENOUGH, priced, unit_penalty
+from .pricing import unit_penalty
+from .ranking import Finalist, Ranking, typical_loss, winner
 from .sample import Candidate, worsened
 from .sparse import SparseProblem
 from .species import MUCH_NOISE, Species
@@ -45,7 +46,7 @@ _MOST_GROUPED_UNITS = 1536
 _FEW_ROWS = 512  # With more, Adam is the quickest to give a fair network.
 # With very few rows, or with few and little noise, its networks won only by chance.
 _VERY_FEW_ROWS, _LITTLE_NOISE = 32, 1e-3
-_LUCK, _LUCK_IN_TAILS = 0.7, 2.0  # Over √rows.
+_WORTH_A_UNIT_PER_ROW = 1.07  # The factor by which a grouped classifier must lower the score.
 _RECENT_TURNS = 3
 # From this generation, the first after a default run, the leader always goes on, and at times all.
 _LONG_RUN = 8
@@ -68,7 +69,8 @@ class HybridState(NamedTuple):
 class HybridSearch(Algorithm[HybridState]):
     """An error is the loss on rows left out of training, scaled up to all rows.
 
-    `settings` overrule those of each species' GA. `seed` deals the rows into folds.
+    `settings` overrule those of each species' GA. `seed` deals the rows into folds. `most_units`
+    bounds what `n_units="auto"` allows.
     """
 
     state_type = HybridState
@@ -82,12 +84,14 @@ class HybridSearch(Algorithm[HybridState]):
         seed: int = 0,
         settings: dict[str, Any] | None = None,
         n_islands: int = 1,
+        most_units: int = _MOST_UNITS,
     ) -> None:
         self.minibatch = minibatch = MinibatchProblem(objective, n_units, norm, seed)
         self.objective, self.sample = objective, minibatch.sample
-        self.bounds = choose_bounds(n_units, auto=(1, _MOST_UNITS))
-        self.length_penalty = unit_penalty(self.bounds, (settings or {}).get("length_penalty"))
+        self.bounds = choose_bounds(n_units, auto=(1, min(most_units, _MOST_UNITS)))
         self.genome = minibatch.plain_genome
+        penalty = unit_penalty(self.bounds, (settings or {}).get("length_penalty"))
+        self.ranking = Ranking(self.sample, self.genome, self.bounds, penalty)
         most_grouped = _MOST_GROUPED_UNITS  # With few rows, a student meets the user's bound.
         if self.sample.n_rows > _FEW_ROWS:
             most_grouped = min(self.bounds[1], most_grouped)
@@ -99,7 +103,9 @@ class HybridSearch(Algorithm[HybridState]):
         precise: dict[str, Species] = {"grouped": grouped, "free": free}
         species = quick | precise if self.sample.n_rows > _FEW_ROWS else precise | quick
         if not objective.loss.is_quadratic:
-            species = quick
+            has_room = self.bounds[1] >= min(self.sample.n_rows, _MOST_GROUPED_UNITS)
+            is_kernel_classifier = objective.loss.is_classification and has_room
+            species = quick | {"grouped": grouped} if is_kernel_classifier else quick
         self.species = {name: problem for name, problem in species.items() if problem.is_feasible}
         self.algorithms = {
             name: GeneticAlgorithm.with_defaults(problem, settings or {}, n_islands)
@@ -111,11 +117,13 @@ class HybridSearch(Algorithm[HybridState]):
         return self.minibatch.default_limits
 
     @cached_property
-    def _spline(self) -> Candidate | None:
+    def _closed_forms(self) -> list[Candidate]:
+        """The networks that need no search."""
         if not self.objective.loss.is_quadratic:
-            return None
-        spline = spline_candidate(self.sample, self.genome.allowed_norm(DIAGONAL))
-        return spline and self._within_bounds(spline, Clock())
+            return []
+        norm = self.genome.allowed_norm(DIAGONAL)
+        made = spline_candidate(self.sample, norm), linear_candidate(self.sample, norm)
+        return [self._within_bounds(one, Clock()) for one in made if one]
 
     def start(self, initial: Population | None, context: StepContext) -> HybridState:
         given = None if initial is None else self.genome.unpack(initial.individual(0))
@@ -148,9 +156,9 @@ class HybridSearch(Algorithm[HybridState]):
     def _deserves_a_turn(self, name: str, lineages: dict[str, Lineage], index: int) -> bool:
         if not lineages or (index and index % _LONG_RUN == 0):
             return True
-        least = min(self._loss(lineage.best) for lineage in lineages.values())
+        least = min(typical_loss(lineage.best) for lineage in lineages.values())
         if name in lineages:
-            scores, loss = lineages[name].scores, self._loss(lineages[name].best)
+            scores, loss = lineages[name].scores, typical_loss(lineages[name].best)
             if index > _LONG_RUN and loss == least:
                 return True
             if self._is_noisy(least) and not self._may_beat_noise(name, lineages):
@@ -169,13 +177,9 @@ class HybridSearch(Algorithm[HybridState]):
 
     def _may_beat_noise(self, name: str, lineages: dict[str, Lineage]) -> bool:
         own = lineages[name]
-        rivals = [self._loss(other.best) for other in lineages.values() if other is not own]
-        ratio, n_rows = self._loss(own.best) / min(rivals, default=np.inf), self.sample.n_rows
+        rivals = [typical_loss(other.best) for other in lineages.values() if other is not own]
+        ratio, n_rows = typical_loss(own.best) / min(rivals, default=np.inf), self.sample.n_rows
         return self.species[name].may_beat_noise(own.generation.best, own.scores, ratio, n_rows)
-
-    def _loss(self, candidate: Candidate) -> float:
-        """The targets' geometric mean, so that a noisy one does not drown out an exact one."""
-        return float(np.exp(np.log(candidate.losses + GOOD_ENOUGH).mean()))
 
     def _lineage(
         self, name: str, generation: Generation, last: Lineage | None, clock: Clock, is_needed: bool
@@ -193,7 +197,7 @@ class HybridSearch(Algorithm[HybridState]):
                 most_units = min(species.most_units, self.bounds[1])
                 if mean := best_average([candidate, *others], self.sample, most_units):
                     candidates.append(mean)
-        best = min(candidates, key=self._score)
+        best = min(candidates, key=self.ranking.score)
         return Lineage(name, generation, best, scores)
 
     def _within_bounds(self, candidate: Candidate, clock: Clock) -> Candidate:
@@ -206,47 +210,37 @@ class HybridSearch(Algorithm[HybridState]):
         return worsened(candidate._replace(network=network), candidate.losses + excess)
 
     def report(self, state: HybridState) -> Evaluated:
-        return Evaluated.of([self._individual(*scored) for scored in self._finalists(state)])
+        return self.ranking.evaluated(self.finalists(state))
+
+    def finalists(self, state: HybridState) -> list[Finalist]:
+        """Each species' best, and their mean."""
+        bests = {lineage.name: lineage.best for lineage in state.lineages}
+        finalists = self.ranking.with_mean([*bests.values(), *self._closed_forms])
+        if self.objective.loss.is_classification and "grouped" in bests and len(bests) > 1:
+            del bests["grouped"]
+            smaller = self.ranking.with_mean(list(bests.values()))
+            if winner(smaller).score < _WORTH_A_UNIT_PER_ROW * winner(finalists).score:
+                return smaller
+        return finalists
 
     def evidence(self, states: list[HybridState]) -> Evidence:
         """For the error bars of the best network on any island."""
-        finalists = [one for state in states for one in self._finalists(state)]
-        (network, residuals, _), _ = min(finalists, key=lambda scored: scored[1])
+        best = winner([one for state in states for one in self.finalists(state)]).candidate
         kernel, grouped = None, self.species.get("grouped")
         bests = [one.generation.best for s in states for one in s.lineages if one.name == "grouped"]
         if bests and isinstance(grouped, GroupedProblem):
             kernel = grouped.kernel(min(bests, key=lambda one: one.score))
-        sample = self.sample
-        return Evidence(network, sample.held_out, residuals, sample.first(sample.n_rows), kernel)
+        return self.sample.evidence(best, kernel)
 
-    def _finalists(self, state: HybridState) -> list[tuple[Candidate, float]]:
-        """Each species' best, and their mean, with their scores."""
-        candidates = [lineage.best for lineage in state.lineages]
-        if self._spline:
-            candidates.append(self._spline)
-        finalists = [(one, self._score(one)) for one in candidates]
-        if mean := best_average(candidates, self.sample, self.bounds[1]):
-            finalists.append((mean, self._score(mean) / (1 + self._favour(mean))))
-        return finalists
-
-    def _favour(self, mean: Candidate) -> float:
-        """The share by which the best of several errors flatters its network, beside a mean."""
-        if self.length_penalty is not None:
-            return 0.0
-        if self.sample.has_long_tail:
-            return float(_LUCK_IN_TAILS / telling_rows(mean.residuals) ** 0.5)
-        return float(_LUCK / self.sample.n_rows**0.5) if mean.losses.sum() > MUCH_NOISE else 0.0
-
-    def _score(self, candidate: Candidate) -> float:
-        losses = candidate.losses
-        loss = losses.sum() if self.length_penalty else len(losses) * self._loss(candidate)
-        size, unit = max(candidate.network.n_units, self.bounds[0]), self.objective.loss_unit
-        return float(priced(self.objective, loss * unit, size, self.length_penalty))
-
-    def _individual(self, candidate: Candidate, score: float) -> Individual:
-        error = self.objective.error(candidate.losses)
-        individual = self.genome.pack(padded(candidate.network, self.bounds[0]))
-        return individual._replace(error=error, score=score)
+    def front(
+        self,
+        states: list[HybridState],
+        found: dict[int, Solution],
+        rng: np.random.Generator,
+        clock: Clock,
+    ) -> dict[int, Solution]:
+        """The networks that the search `found`, by size, and smaller ones that imitate the best."""
+        return complete_front(self.ranking, found, rng, clock)
 
     def count_evaluations(self, state: HybridState) -> int:
         return state.evaluations

@@ -26,6 +26,7 @@ _LEAST_NOISE = 1e-12
 # Left to itself, the likelihood lets a wide group take over a trend, which then bends back beyond
 # the rows. Where an input has a long tail, new rows do fall there, so slopes keep this variance.
 _LEAST_SLOPE_VARIANCE = 1.0
+_ROWS_PER_SLOPE = 3  # With fewer, slopes so free would fit the noise.
 
 
 class Block(NamedTuple):
@@ -47,7 +48,9 @@ class Block(NamedTuple):
         features, y = (np.pad(a, (padding, (0, 0))) for a in (linear_features(batch.x), batch.y))
         signs = np.random.default_rng(0).choice([-1.0, 1.0], y.shape[1])
         noises, products = np.pad(1 / batch.weights, padding), np.tril(features @ features.T)
-        least_linear = _LEAST_SLOPE_VARIANCE * batch.x.shape[1] * has_long_tail(batch.x)
+        n_rows, n = batch.x.shape
+        keeps_trend = n_rows >= _ROWS_PER_SLOPE * n and has_long_tail(batch.x)
+        least_linear = _LEAST_SLOPE_VARIANCE * n if keeps_trend else 0.0
         return cls(batch.x.copy(), x, y.T.copy(), noises, features, products, signs, least_linear)
 
     @property

@@ -29,6 +29,7 @@ from .units import solve_network
 
 _MOST_SEPARATE_INPUTS = 64  # With more, a group has one width for all.
 _MOST_INPUTS, _MOST_ROUND_GROUPS = 256, 3
+_MOST_ROWS_PER_UNIT = 1.5  # For classes. With more rows, trained units do as well.
 _LEAST_ROWS_FOR_THREADS, _MOST_CHEAP_ROWS = 100, 256
 _MOST_EXACT_ROWS = 512  # With more, the likelihood is a sum over blocks of rows.
 _BLOCK_ROWS, _MOST_BLOCKS, _PATCH_ROWS = 256, 4, 32
@@ -51,7 +52,8 @@ class GroupedProblem(Species):
     """A block is a group. The traits are the other two variances, and the likelihood's value.
 
     The error is the geometric mean of the variances with which each row is predicted from those
-    before it.
+    before it. Classes are fitted as one-hot targets, by one round group: their noise is far from
+    normal, and more genes would overfit it.
     """
 
     bounds, n_traits, dtype = (1, MOST_GROUPS), 3, np.dtype(np.float64)
@@ -61,14 +63,17 @@ class GroupedProblem(Species):
         self.sample, self.most_units, self.norm = sample, most_units, norm
         self._n_inputs = sample.objective.data.rows.n_inputs
         self.n_genes = self._n_inputs + 1
-        self._is_round = norm == EUCLIDEAN or self._n_inputs > _MOST_SEPARATE_INPUTS
+        self._has_classes = sample.objective.loss.is_classification
+        is_wide = self._n_inputs > _MOST_SEPARATE_INPUTS
+        self._is_round = norm == EUCLIDEAN or is_wide or self._has_classes
         self._is_cheap = sample.n_rows <= _MOST_CHEAP_ROWS
         self.idle_turns = 3 if self._is_cheap else 2
-        self.n_averaged = 3 if sample.n_rows <= MANY_ROWS else 1
+        self.n_averaged = 3 if sample.n_rows <= MANY_ROWS and not self._has_classes else 1
 
     @property
     def is_feasible(self) -> bool:
-        return self._n_inputs <= _MOST_INPUTS
+        has_units = self.sample.n_rows <= _MOST_ROWS_PER_UNIT * self.most_units
+        return self._n_inputs <= _MOST_INPUTS and (has_units or not self._has_classes)
 
     @property
     def worth_threads(self) -> bool:
@@ -76,8 +81,9 @@ class GroupedProblem(Species):
 
     @property
     def default_settings(self) -> Settings:
+        usual_size = 8 if self._is_cheap else 6
         return Settings(
-            population_size=8 if self._is_cheap else 6,
+            population_size=N_PILOTS if self._has_classes else usual_size,
             elite_fraction=0.3,
             selection="tournament",
             crossover_rate=0.3,
@@ -150,12 +156,15 @@ class GroupedProblem(Species):
         is_exact = _unpack(best).noise < MUCH_NOISE
         return not self.worth_threads or (is_exact and (n_rows <= _MOST_EXACT_ROWS or ratio < 1))
 
+    def is_promising(self, scores: Array, loss: float, least_loss: float) -> bool:
+        return not self._has_classes and super().is_promising(scores, loss, least_loss)
+
     def candidate(self, individual: Individual, clock: Clock) -> Candidate:
         """With few rows, each of a few targets gets genes and units of its own."""
         structure, (x, y, weights) = _unpack(individual), self._rows
         n_outputs = y.shape[1]
-        is_few = n_outputs <= min(_MOST_SEPARATE_OUTPUTS, self.most_units)
-        if n_outputs > 1 and is_few and len(x) <= _MOST_EXACT_ROWS:
+        is_few = 1 < n_outputs <= min(_MOST_SEPARATE_OUTPUTS, self.most_units)
+        if is_few and len(x) <= _MOST_EXACT_ROWS and not self._has_classes:
             batches = [Batch(x, y[:, [output]], weights) for output in range(n_outputs)]
             fits = [(self._refitted(structure, rows, clock), rows) for rows in batches]
         else:
@@ -189,7 +198,8 @@ class GroupedProblem(Species):
 
     def _fitted(self, structure: Structure, steps: int, rival: float, clock: Clock) -> Individual:
         if self._is_round:
-            structure = structure._replace(groups=structure.groups[:_MOST_ROUND_GROUPS])
+            most_groups = 1 if self._has_classes else _MOST_ROUND_GROUPS
+            structure = structure._replace(groups=structure.groups[:most_groups])
             structure.precisions[:] = structure.precisions.mean(axis=1, keepdims=True)
         best = self._minimised(structure, self._blocks, steps, rival, clock)
         groups, *variances = best.structure

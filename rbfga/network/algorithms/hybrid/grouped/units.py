@@ -28,6 +28,7 @@ _NEGLIGIBLE = 0.01  # A row needs no unit if the others leave this share of the 
 _ROUNDING = 1e-14
 _MOST_ROWS_PER_FEATURE = 1.5  # For the dual form.
 _CHUNK_ROWS = 1024
+_MANY_INPUTS = 256
 # Two ways of summing the units differ by about 7e-16 of the weights' norm.
 _MOST_WEIGHT, _NOISE_FACTOR = 5e8, 8
 
@@ -53,11 +54,21 @@ def solve_network(
     noise = total_noise(structure, len(rows.x))
     while True:
         groups = _choose_units(structure, rows.x[:_MOST_CENTRES], noise, most_units, clock)
+        total = noise + _left_unexplained(groups, most_units, rows)
         with contextlib.suppress(np.linalg.LinAlgError):
-            network, residuals = _solve(groups, structure.linear, noise, rows, n_left_out, clock)
+            network, residuals = _solve(groups, structure.linear, total, rows, n_left_out, clock)
             if np.linalg.norm(network.weights, axis=0).max() < _MOST_WEIGHT:
                 return network, residuals
         noise *= _NOISE_FACTOR
+
+
+def _left_unexplained(groups: list[_Group], most_units: int, rows: Batch) -> float:
+    """With many inputs, rows lie far apart, and what units on more of them would add is noise."""
+    (n_rows, n_inputs), n_units = rows.x.shape, sum(len(group.gains) for group in groups)
+    is_cut_short = min(most_units, _MOST_CENTRES) <= n_units < n_rows
+    if n_inputs <= _MANY_INPUTS or not is_cut_short:
+        return 0.0
+    return sum(float(group.gains[-1]) for group in groups) / 2
 
 
 def _check(clock: Clock) -> None:
