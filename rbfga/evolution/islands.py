@@ -14,6 +14,8 @@ from .loaded import loaded_code
 from .population import Evaluated, Population
 from .threads import map_on_threads
 
+_BRIEF_SECONDS = 0.003  # Threads would spend more of a shorter step waiting for Python's lock.
+
 
 class IslandResult(NamedTuple):
     state: Any
@@ -65,11 +67,28 @@ class IslandTask:
 Executor = Callable[[Sequence[IslandTask]], list[IslandResult]]
 
 
+@dataclass
+class _LocalExecutor:
+    """Islands get threads of their own, unless their last steps were too brief for that to pay."""
+
+    algorithm: Algorithm[Any]
+    is_brief: bool = False
+
+    def __call__(self, tasks: Sequence[IslandTask]) -> list[IslandResult]:
+        if self.is_brief:
+            islands = [task(self.algorithm) for task in tasks]
+        else:
+            islands = map_on_threads(lambda task: task(self.algorithm), tasks, tasks[0].clock)
+        steps = (record.seconds for island in islands for record in island.records)
+        self.is_brief = max(steps, default=0) < _BRIEF_SECONDS
+        return islands
+
+
 @contextlib.contextmanager
 def executor(algorithm: Algorithm[Any], client: Any) -> Iterator[Executor]:
     """Carry out tasks on a Dask cluster or, without a client, on the local cores."""
     if client is None:
-        yield lambda tasks: map_on_threads(lambda task: task(algorithm), tasks, tasks[0].clock)
+        yield _LocalExecutor(algorithm)
         return
     code = loaded_code(algorithm)
     with dask.connect(client) as connected, dask.broadcast(connected, algorithm, code) as submit:
