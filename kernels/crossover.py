@@ -27,36 +27,44 @@ def _variable_cuts(father: int, mother: int, low: int, high: int, draws: Array) 
 
 
 @inline
+def _joins_in_order(blocks: Array, head: Array, tail: Array, n_key: int) -> bool:
+    return len(head) == 0 or len(tail) == 0 or in_order(blocks[head[-1]], blocks[tail[0]], n_key)
+
+
+@inline
 def _splice(head: Array, tail: Array, child: Array) -> int:
-    """Write head + tail, pad with zeros, and return the number of genes."""
-    for gene in range(len(head)):
-        child[gene] = head[gene]
+    """Write head + tail, and return the length."""
+    for position in range(len(head)):
+        child[position] = head[position]
     rest = child[len(head) :]
-    for gene in range(len(tail)):
-        rest[gene] = tail[gene]
-    padding = rest[len(tail) :]
-    for gene in range(len(padding)):
-        padding[gene] = 0
+    for position in range(len(tail)):
+        rest[position] = tail[position]
     return len(head) + len(tail)
 
 
 @inline
-def _joins_in_order(head: Array, i: int, tail: Array, j: int, n_key: int, n_genes: int) -> bool:
-    return i == 0 or j == len(tail) or in_order(head[i - n_genes :], tail[j:], n_key)
+def _split_block(blocks: Array, head: int, tail: int, inside: int, spare: int) -> int:
+    """The block with one's first genes and the other's rest. It is the `spare`, if it is new."""
+    is_head = is_tail = True
+    for gene in range(blocks.shape[1]):
+        value = blocks[head if gene < inside else tail, gene]
+        blocks[spare, gene] = value
+        is_head &= value == blocks[head, gene]
+        is_tail &= value == blocks[tail, gene]
+    return head if is_head else tail if is_tail else spare
 
 
 @parallel_from(MANY_INDIVIDUALS)
 def cross_over(
     start: int,
     stop: int,
-    genomes: Array,
+    blocks: Array,
+    ids: Array,
     lengths: Array,
-    couples: Array,
     draws: Array,
     rate: float,
     low: int,
     high: int,
-    n_genes: int,
     n_key: int,
     split: bool,
     children: Array,
@@ -64,28 +72,31 @@ def cross_over(
 ) -> None:
     """Give each couple two children, or one if the order is canonical (`n_key` > 0).
 
-    genomes, children: (individuals, max length · genes). couples: (couples, 2).
-    draws: (couples, 4), uniform in [0, 1).
+    The pool's individuals are the fathers and the mothers, in turn. If blocks may be split, it ends
+    with a spare block for each child. draws: (couples, 4), uniform in [0, 1).
     """
+    n_genes, first_spare = blocks.shape[1], len(blocks) - len(children)
     for couple in range(start, stop):
-        f, m = couples[couple, 0], couples[couple, 1]
-        father, mother = genomes[f, : lengths[f] * n_genes], genomes[m, : lengths[m] * n_genes]
-        draw = draws[couple]
+        f, m = 2 * couple, 2 * couple + 1
+        father, mother, draw = ids[f, : lengths[f]], ids[m, : lengths[m]], draws[couple]
         if draw[2] >= rate:
-            i, j = len(father), len(mother)
+            i, j, inside = len(father), len(mother), 0
         elif low == high:
-            i = j = _fixed_cut(low, n_genes, split, draw[0])
+            i, inside = divmod(_fixed_cut(low, n_genes, split, draw[0]), n_genes)
+            j = i
         else:
-            i, j = _variable_cuts(lengths[f], lengths[m], low, high, draw)
+            i, j = _variable_cuts(len(father), len(mother), low, high, draw)
             inside = int(draw[3] * n_genes) if split else 0
-            i, j = i * n_genes + inside, j * n_genes + inside
 
         if n_key:
-            straight = _joins_in_order(father, i, mother, j, n_key, n_genes)
-            reverse = _joins_in_order(mother, j, father, i, n_key, n_genes)
+            straight = _joins_in_order(blocks, father[:i], mother[j:], n_key)
+            reverse = _joins_in_order(blocks, mother[:j], father[i:], n_key)
             if reverse and (not straight or draw[3] < 0.5):
                 father, mother, i, j = mother, father, j, i
         n_children = 1 if n_key else 2
-        for child in range(couple * n_children, min((couple + 1) * n_children, len(children))):
-            child_lengths[child] = _splice(father[:i], mother[j:], children[child]) // n_genes
+        for child in range(couple * n_children, (couple + 1) * n_children):
+            child_lengths[child] = _splice(father[:i], mother[j:], children[child])
+            if inside:
+                head, tail = int(father[i]), int(mother[j])
+                children[child, i] = _split_block(blocks, head, tail, inside, first_spare + child)
             father, mother, i, j = mother, father, j, i

@@ -19,6 +19,7 @@ from . import Array, units
 from .deduplication import deduplicate
 from .interrupts import defer_interrupts
 from .jit import launches
+from .pool import Pool
 
 _THREADS = 128
 _ENOUGH_BLOCKS = 16384  # To fill a large GPU evenly.
@@ -49,7 +50,8 @@ class CudaScorer:
         tiles = padded.reshape(-1, self._width, n + m + 1).transpose(0, 2, 1)
         self._tiles = cuda.to_device(tiles.reshape(len(tiles), -1).copy())
 
-    def __call__(self, blocks: Array, lengths: Array) -> Array:
+    def __call__(self, genes: Array | Pool, lengths: Array) -> Array:
+        blocks = genes.padded(lengths) if isinstance(genes, Pool) else genes
         size, n_tiles = len(blocks), self._tiles.shape[0]
         tabulate, sum_computed, sum_fetched = self._kernels
         sources, slots = _worth_tabulating(blocks, lengths)
@@ -82,12 +84,9 @@ def _worth_tabulating(blocks: Array, lengths: Array) -> tuple[Array, Array]:
     """The distinct blocks, by flat index, and each block's place among them, if that saves time."""
     cost = 1.5 * blocks.shape[2]
     if cost > _FETCH_COST:
-        plan = deduplicate(blocks, lengths, group_blocks=blocks.size)
-        starts = plan.starts[0]
-        if (cost + _FETCH_COST) * starts[-1] < (cost - _FETCH_COST) * lengths.sum():
-            own = plan.slots >= starts[0]  # Each individual's own blocks get rows of their own.
-            slots = plan.slots + own * (starts[:-1, None] - starts[0]).astype(np.uint32)
-            return plan.sources[0, : starts[-1]], slots
+        sources, slots = deduplicate(Pool.of(blocks), lengths, group_blocks=blocks.size)
+        if (cost + _FETCH_COST) * len(sources) < (cost - _FETCH_COST) * lengths.sum():
+            return sources, slots
     return _NO_TABLE
 
 

@@ -1,49 +1,51 @@
-"""Find the blocks that individuals share, so that each distinct block is evaluated once.
+"""Find the blocks that individuals share, by their genes.
 
-Crossover copies whole blocks, so few are distinct after some generations. Individuals are taken
-in groups, which keeps a group's table of values in cache however large the population is.
+Individuals are taken in groups, which keeps the tables in cache however large the population is.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from . import Array
 from .jit import inline, parallel
+from .pool import Pool
 
 GROUP_BLOCKS = 2**15
+_NONE = np.uint32(2**32 - 1)
 
 
-class Plan(NamedTuple):
-    """Where each block's value is found in its group's table.
-
-    The table holds the shared blocks first, then the current individual's own blocks, which the
-    next individual overwrites.
-    """
-
-    sources: Array  # (groups, blocks): the shared blocks, then each individual's own, by flat index
-    starts: Array  # (groups, individuals + 1): where an individual's own blocks begin in `sources`
-    slots: Array  # (population, max length): each block's row in the table
+def group_size(size: int, longest: int, group_blocks: int = GROUP_BLOCKS) -> int:
+    """The individuals in a group, such that all groups are about as large."""
+    return -(-size // min(size, -(-size * longest // group_blocks)))
 
 
-def deduplicate(blocks: Array, lengths: Array, group_blocks: int = GROUP_BLOCKS) -> Plan:
-    """Plan the scoring of `blocks` (population, max length, genes)."""
-    size, longest, _ = blocks.shape
-    n_groups = min(size, -(-size * longest // group_blocks))
-    members = -(-size // n_groups)
+def deduplicate(
+    pool: Pool, lengths: Array, group_blocks: int = GROUP_BLOCKS
+) -> tuple[Array, Array]:
+    """The numbers in the pool of each group's distinct blocks, and ids that refer to those."""
+    size, longest = pool.ids.shape
+    members = group_size(size, longest, group_blocks)
     n_groups = -(-size // members)
-    plan = Plan(
-        np.empty((n_groups, members * longest), np.uint32),
-        np.empty((n_groups, members + 1), np.int64),
-        np.empty((size, longest), np.uint32),
-    )
-    _plan_groups(n_groups, blocks.reshape(size * longest, -1).view(np.uint32), lengths, *plan)
-    return plan
+    sources = np.empty((n_groups, members * longest), np.uint32)
+    counts, ids = np.empty(n_groups, np.uint32), np.zeros_like(pool.ids)
+    _number_blocks(n_groups, pool.blocks.view(np.uint32), pool.ids, lengths, sources, counts, ids)
+    for group, offset in enumerate(counts[:-1].cumsum(dtype=np.uint32), start=1):
+        ids[group * members : (group + 1) * members] += offset
+    return np.concatenate([own[:count] for own, count in zip(sources, counts, strict=True)]), ids
 
 
-def count_distinct(blocks: Array, lengths: Array) -> int:
-    """The number of distinct blocks, summed over the groups."""
-    return int(deduplicate(blocks, lengths).starts[:, -1].sum())
+def compacted(pool: Pool, lengths: Array) -> Pool:
+    """A pool of only the blocks that are used, each once in a group."""
+    sources, ids = deduplicate(pool, lengths)
+    return Pool(pool.blocks.take(sources, axis=0), ids)
+
+
+@inline
+def table_size(count: int) -> int:
+    """The least power of two that is at least `count`."""
+    size = 1
+    while size < count:
+        size *= 2
+    return size
 
 
 @inline
@@ -64,55 +66,72 @@ def _same(first: Array, second: Array) -> bool:
 
 
 @inline
-def _first_copy(words: Array, block: int, seen: Array, digests: Array) -> int:
-    """The earliest block equal to `block`, from an open-addressing table of those `seen`."""
-    mask = len(seen) - 1
-    probe = np.int64(digests[block]) & mask
-    while seen[probe] >= 0:
+def _list_used(ids: Array, lengths: Array, is_used: Array, listed: Array) -> int:
+    """List the ids in use, each once and in rising order. `is_used` is False before and after."""
+    least, most = _NONE, np.uint32(0)
+    for individual in range(len(ids)):
+        for position in range(np.uint64(lengths[individual])):
+            block = ids[individual, position]
+            is_used[block], least, most = True, min(least, block), max(most, block)
+    count = 0
+    for block in range(least, most + np.uint32(1)):
+        listed[count] = block
+        count += is_used[block]  # No branch, to be mispredicted.
+        is_used[block] = False
+    return count
+
+
+@inline
+def _entry(words: Array, listed: Array, digests: Array, seen: Array, place: int) -> np.uint64:
+    """Where the open-addressing table `seen` has an equal block, or else has room for this one."""
+    mask = np.uint64(len(seen) - 1)
+    probe = digests[place] & mask
+    while seen[probe] != _NONE:
         other = seen[probe]
-        if digests[other] == digests[block] and _same(words[other], words[block]):
-            return int(other)
-        probe = (probe + 1) & mask
-    seen[probe] = block
-    return block
+        if digests[other] == digests[place] and _same(words[listed[other]], words[listed[place]]):
+            break
+        probe = (probe + np.uint64(1)) & mask
+    return np.uint64(probe)
+
+
+@inline
+def _number_listed(words: Array, listed: Array, digests: Array, seen: Array, numbers: Array) -> int:
+    """Give equal blocks one number, and leave the first of each at that place in the list."""
+    for place in range(len(listed)):  # On its own, so that no branch stalls it.
+        digests[place] = _hash(words[listed[place]])
+    for entry in range(len(seen)):
+        seen[entry] = _NONE
+    count = 0
+    for place in range(len(listed)):
+        found = _entry(words, listed, digests, seen, place)
+        if seen[found] == _NONE:
+            seen[found], listed[count], digests[count] = count, listed[place], digests[place]
+            count += 1
+        numbers[listed[place]] = seen[found]
+    return count
 
 
 @parallel
-def _plan_groups(
-    start: int, stop: int, words: Array, lengths: Array, sources: Array, starts: Array, slots: Array
+def _number_blocks(
+    start: int,
+    stop: int,
+    words: Array,
+    ids: Array,
+    lengths: Array,
+    sources: Array,
+    counts: Array,
+    new_ids: Array,
 ) -> None:
-    members, longest = starts.shape[1] - 1, slots.shape[1]
-    capacity = 2
-    while capacity < 2 * members * longest:
-        capacity *= 2
-    seen, digests = np.empty(capacity, np.int32), np.empty(members * longest, np.uint32)
-    shared_slot = np.empty(members * longest, np.int32)
-
+    most = min(sources.shape[1], len(words))
+    members = sources.shape[1] // ids.shape[1]
+    is_used, numbers = np.zeros(len(words), np.bool_), np.empty(len(words), np.uint32)
+    digests, seen = np.empty(most, np.uint32), np.empty(table_size(3 * most), np.uint32)
     for group in range(start, stop):
-        first, last = group * members, min((group + 1) * members, len(lengths))
-        base = first * longest
-        seen.fill(-1)
-        shared_slot.fill(-1)
-        own_words, count = words[base : last * longest], 0
-        for block in range(len(own_words)):  # On its own, so that no branch stalls it.
-            digests[block] = _hash(own_words[block])
-        for individual in range(first, last):
-            for position in range(lengths[individual]):
-                block = individual * longest + position - base
-                original = _first_copy(own_words, block, seen, digests)
-                if original != block and shared_slot[original] < 0:
-                    shared_slot[original], sources[group, count] = count, base + original
-                    count += 1
-                shared_slot[block] = shared_slot[original]
-
-        n_shared = count
-        for individual in range(first, first + members):
-            starts[group, individual - first] = own_start = count
-            for position in range(lengths[individual] if individual < last else 0):
-                block = individual * longest + position
-                slot = shared_slot[block - base]
-                if slot < 0:
-                    slot, sources[group, count] = n_shared + count - own_start, block
-                    count += 1
-                slots[individual, position] = slot
-        starts[group, members] = count
+        own = slice(group * members, (group + 1) * members)
+        old, new, own_lengths = ids[own], new_ids[own], lengths[own]
+        count = _list_used(old, own_lengths, is_used, sources[group])
+        table = seen[: table_size(3 * count)]
+        counts[group] = _number_listed(words, sources[group, :count], digests, table, numbers)
+        for individual in range(len(old)):
+            for position in range(np.uint64(own_lengths[individual])):
+                new[individual, position] = numbers[old[individual, position]]

@@ -17,7 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # No fastmath: it would rewrite the rounding tricks in `simd` and break tests for NaN.
 _POLICY = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _LAUNCH_WORK = 2**33  # About a fifth of a second on one core.
-MANY_INDIVIDUALS = 256  # For fewer, waking the threads took longer than the GA's operators did.
+MANY_INDIVIDUALS = 2048  # For fewer, waking the threads took longer than the GA's operators did.
 
 
 def inline(function: F) -> F:

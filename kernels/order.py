@@ -17,23 +17,14 @@ def in_order(first: Array, second: Array, n_key: int) -> bool:
     return True
 
 
-@inline
-def swap_blocks(blocks: Array, a: int, b: int) -> None:
-    for gene in range(blocks.shape[1]):
-        blocks[a, gene], blocks[b, gene] = blocks[b, gene], blocks[a, gene]
-
-
-@inline
-def sink_into_order(blocks: Array, position: int, n_key: int) -> None:
-    """Move one block towards the head until the blocks up to `position` are in order."""
-    while position > 0 and not in_order(blocks[position - 1], blocks[position], n_key):
-        swap_blocks(blocks, position - 1, position)
-        position -= 1
-
-
 @parallel
 def sort_blocks(start: int, stop: int, blocks: Array, lengths: Array, n_key: int) -> None:
-    """Put each individual's blocks in order."""
+    """Put each individual's blocks in order, by insertion."""
     for individual in range(start, stop):
+        own = blocks[individual]
         for position in range(1, lengths[individual]):
-            sink_into_order(blocks[individual], position, n_key)
+            k = position
+            while k > 0 and not in_order(own[k - 1], own[k], n_key):
+                for gene in range(own.shape[1]):
+                    own[k - 1, gene], own[k, gene] = own[k, gene], own[k - 1, gene]
+                k -= 1

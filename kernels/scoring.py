@@ -1,141 +1,134 @@
 """The errors of a whole population: SSE for networks, summed squared distances for codebooks.
 
-For one tile of samples, each distinct block is evaluated into a table, and each individual then
-combines its blocks' rows: a weighted sum for a network, a minimum for a codebook. One kernel
-serves both. Codebooks pass no targets, and Numba then drops the network's branches.
+For one tile of samples, blocks are evaluated into a table, and each individual then combines its
+blocks' rows: a weighted sum for a network, a minimum for a codebook. The table holds either a whole
+pool's blocks, or one individual's at a time. One kernel serves networks and codebooks. The latter
+pass no targets, and Numba then drops the network's branches.
 """
 
 import numpy as np
 
 from . import Array
-from .deduplication import GROUP_BLOCKS, deduplicate
-from .jit import inline, launches, parallel
-from .simd import Vector, filled, fma, minimum, total, vectors
+from .jit import inline, parallel
+from .simd import Vector, filled, fma, minimum, prefetch, total, vectors
 from .tiles import scratch
-from .units import activation, squared_distance
+from .units import EUCLIDEAN, activation, gaussian, squared_distances
 
-_PARTS = 16  # Rows are summed in this many parts, whatever the number of threads.
-_LAUNCH_GROUPS = 32  # Bounds the memory of a plan.
-
-
-def population_errors(
-    blocks: Array,
-    lengths: Array,
-    x: Array,
-    weights: Array,
-    targets: Array | None = None,
-    norm: int = 0,
-) -> Array:
-    """Each individual's weighted sum of squared errors, in float64.
-
-    blocks: (population, max length, genes). x, weights, targets: tiled, in the blocks' dtype.
-    """
-    errors = np.zeros(len(blocks))
-    batch = max(1, _LAUNCH_GROUPS * GROUP_BLOCKS // blocks.shape[1])
-    for first in range(0, len(blocks), batch):
-        members = slice(first, first + batch)
-        errors[members] = _batch_errors(
-            blocks[members], lengths[members], x, weights, targets, norm
-        )
-    return errors
-
-
-def _batch_errors(
-    blocks: Array, lengths: Array, x: Array, weights: Array, targets: Array | None, norm: int
-) -> Array:
-    plan = deduplicate(blocks, lengths)
-    genes = blocks.reshape(-1, blocks.shape[2])
-    n_outputs = 0 if targets is None else targets.shape[1]
-    # A compact copy, which spares each tile a walk through all the genes.
-    out_weights = blocks[:, :, blocks.shape[2] - n_outputs :].transpose(0, 2, 1).copy()
-    errors = np.zeros(len(blocks))
-    for rows in launches(len(x), (genes.size + 8 * len(genes)) * x.shape[2], _PARTS):
-        sums = np.zeros((min(_PARTS, len(x[rows])), len(blocks)))
-        data = x[rows], weights[rows], None if targets is None else targets[rows]
-        n_tasks = len(sums) * len(plan.starts)
-        _sum_errors(n_tasks, genes, out_weights, lengths, *plan, *data, norm, sums)
-        errors += sums.sum(axis=0)
-    return errors
+_FETCHING_STEP = 2  # Blocks that are evaluated between requests for more of a kept table.
 
 
 @inline
 def _evaluate_blocks(
-    x: Array, targets: Array | None, genes: Array, sources: Array, norm: int, table: Array
+    x: Array, targets: Array | None, norm: int, blocks: Array, ids: Array, rows: Array, table: Array
 ) -> None:
-    for row in range(len(sources)):
-        if targets is None:
-            table[row] = squared_distance(x, genes[sources[row]])
-        else:
-            table[row] = activation(x, genes[sources[row]], norm)
+    """The blocks of these `ids`, into these `rows` of the table."""
+    if targets is not None and norm != EUCLIDEAN:
+        for i in range(len(ids)):
+            table[rows[i]] = activation(x, blocks[ids[i]], norm)
+        return
+    for pair in range((len(ids) + 1) // 2):
+        j, k = np.uint64(2 * pair), np.uint64(min(2 * pair + 1, len(ids) - 1))
+        first, second = blocks[ids[j]], blocks[ids[k]]
+        one, other = squared_distances(x, first, second)
+        if targets is not None:
+            one, other = gaussian(one, first[len(x)]), gaussian(other, second[len(x)])
+        table[rows[j]], table[rows[k]] = one, other
+
+
+@inline
+def _complete_kept(
+    x: Array, targets: Array | None, norm: int, blocks: Array, ids: Array, table: Array
+) -> None:
+    """Evaluate some blocks into a table that is far from the cache, and fetch it meanwhile."""
+    n_steps = -(-len(ids) // _FETCHING_STEP)
+    n_rows = -(-len(table) // max(n_steps, 1))
+    for step in range(n_steps):
+        for row in range(step * n_rows, min((step + 1) * n_rows, len(table))):
+            prefetch(table, row)
+        some = ids[step * _FETCHING_STEP : (step + 1) * _FETCHING_STEP]
+        _evaluate_blocks(x, targets, norm, blocks, some, some, table)
 
 
 @inline
 def _loss(
-    table: Array, slots: Array, out_weights: Array, targets: Array | None, tile: int
+    table: Array, rows: Array, ids: Array, out_weights: Array, targets: Array | None, tile: int
 ) -> Vector:
+    """Of the individual whose blocks have these `ids`, and their values in these `rows`."""
     if targets is None:
         loss = filled(table, np.inf)
-        for block in range(len(slots)):
-            loss = minimum(table[slots[block]], loss)
+        for k in range(len(ids)):
+            loss = minimum(table[rows[k]], loss)
     else:
         loss = filled(table, 0)
         for output in range(len(out_weights)):
-            residual = filled(table, 0) - vectors(targets)[tile, output]
-            for block in range(len(slots)):
-                residual = fma(table[slots[block]], out_weights[output, block], residual)
+            residual, weights = (
+                filled(table, 0) - vectors(targets)[tile, output],
+                out_weights[output],
+            )
+            for k in range(len(ids)):
+                residual = fma(table[rows[k]], weights[ids[k]], residual)
             loss = fma(residual, residual, loss)
     return loss
 
 
+@inline
+def _add_tile_errors(
+    samples: tuple[Array, Vector, int],
+    targets: Array | None,
+    norm: int,
+    individuals: tuple[Array, Array, Array, Array],
+    own_rows: Array,
+    table: Array,
+    sums: Array,
+) -> None:
+    """Each individual is evaluated into the table's `own_rows`, unless there are none."""
+    x, weight, tile = samples
+    blocks, out_weights, ids, lengths = individuals
+    for i in range(len(ids)):
+        rows = own = ids[i, : lengths[i]]
+        if len(own_rows):
+            rows = own_rows
+            _evaluate_blocks(x, targets, norm, blocks, own, rows, table)
+        sums[i] += total(_loss(table, rows, own, out_weights, targets, tile) * weight)
+
+
 @parallel
-def _sum_errors(
+def sum_errors(
     start: int,
     stop: int,
-    genes: Array,
-    out_weights: Array,
-    lengths: Array,
-    sources: Array,
-    starts: Array,
-    slots: Array,
     x: Array,
     weights: Array,
     targets: Array | None,
     norm: int,
+    blocks: Array,
+    out_weights: Array,
+    ids: Array,
+    lengths: Array,
+    members: int,
+    is_shared: bool,
+    needed: Array,
+    kept: Array,
     sums: Array,
 ) -> None:
-    """A task is one group of individuals on one part of the tiles."""
-    table = vectors(scratch(sources.shape[1], x))
-    n_parts, members = len(sums), starts.shape[1] - 1
+    """A task is so many `members` of the population on one part of the tiles.
+
+    If the table `is_shared`, it has a row for each block of the pool, and those that are `needed`
+    are evaluated. `kept` then has each tile's table, with the other blocks' values, or is empty.
+    out_weights: (outputs, blocks). sums: (parts, individuals).
+    """
+    own_rows = np.empty(0 if is_shared else ids.shape[1], np.uint32)
+    for row in range(len(own_rows)):
+        own_rows[row] = row
+    table = vectors(scratch(len(needed) if is_shared else len(own_rows), x))
     for task in range(start, stop):
-        group, part = divmod(task, n_parts)
-        first = group * members
-        individuals = slice(first, first + members)
-        for tile in range(len(x) * part // n_parts, len(x) * (part + 1) // n_parts):
-            _add_tile_errors(
-                (genes, out_weights[individuals], lengths[individuals], norm),
-                (sources[group], starts[group], slots[individuals], table),
-                (vectors(x)[tile], vectors(weights)[tile]),
-                targets,
-                tile,
-                sums[part, individuals],
-            )
-
-
-@inline
-def _add_tile_errors(
-    group: tuple[Array, Array, Array, int],
-    plan: tuple[Array, Array, Array, Array],
-    samples: tuple[Array, Vector],
-    targets: Array | None,
-    tile: int,
-    sums: Array,
-) -> None:
-    genes, out_weights, lengths, norm = group
-    sources, starts, slots, table = plan
-    x, weight = samples
-    _evaluate_blocks(x, targets, genes, sources[: starts[0]], norm, table)
-    own_rows = table[starts[0] :]
-    for i in range(len(lengths)):
-        _evaluate_blocks(x, targets, genes, sources[starts[i] : starts[i + 1]], norm, own_rows)
-        loss = _loss(table, slots[i, : lengths[i]], out_weights[i], targets, tile)
-        sums[i] += total(loss * weight)
+        group, part = divmod(task, len(sums))
+        own = slice(group * members, (group + 1) * members)
+        for tile in range(len(x) * part // len(sums), len(x) * (part + 1) // len(sums)):
+            samples = vectors(x)[tile], vectors(weights)[tile], tile
+            if len(kept):
+                table = vectors(kept)[tile]
+                _complete_kept(samples[0], targets, norm, blocks, needed, table)
+            else:
+                _evaluate_blocks(samples[0], targets, norm, blocks, needed, needed, table)
+            individuals = blocks, out_weights, ids[own], lengths[own]
+            _add_tile_errors(samples, targets, norm, individuals, own_rows, table, sums[part, own])

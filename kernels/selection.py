@@ -3,6 +3,8 @@
 Chance enters the operator kernels only through arrays of uniform draws.
 """
 
+import numpy as np
+
 from . import Array
 from .jit import MANY_INDIVIDUALS, parallel_from
 
@@ -10,11 +12,12 @@ from .jit import MANY_INDIVIDUALS, parallel_from
 @parallel_from(MANY_INDIVIDUALS)
 def spin_roulette(start: int, stop: int, cumulative: Array, draws: Array, chosen: Array) -> None:
     """(5.2): choose the first individual whose cumulative fitness exceeds draw · ΣF."""
-    for spin in range(start, stop):
-        mark = draws[spin] * cumulative[-1]
-        first, span = 0, len(cumulative)
-        while span > 1:  # A search without branches to mispredict.
-            half = span // 2
-            first += half * (cumulative[first + half - 1] <= mark)
-            span -= half
-        chosen[spin] = first
+    own, marks, span = chosen[start:stop], draws[start:stop], len(cumulative)
+    total = cumulative[-1]
+    for spin in range(len(own)):
+        own[spin] = 0
+    while span > 1:  # Binary searches, side by side, so that none waits for its last comparison.
+        half = span // 2
+        for spin in range(len(own)):
+            own[spin] += half * (cumulative[np.uint64(own[spin] + half - 1)] <= marks[spin] * total)
+        span -= half

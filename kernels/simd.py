@@ -22,6 +22,7 @@ Vector: TypeAlias = Any
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 VECTOR_BYTES = 4 * (64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16)
+CACHE_LINE = 64
 
 
 def lanes(dtype: DTypeLike) -> int:
@@ -255,6 +256,23 @@ def first_lane(_: Any, bits: Any) -> Any:
         return builder.cttz(values[0], cgutils.false_bit)
 
     return types.int64(types.int64), lower
+
+
+@operation
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring `array[index]`, a vector, into the second-level cache."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        vector = builder.gep(
+            context.make_array(array)(context, builder, values[0]).data, [values[1]]
+        )
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in range(0, VECTOR_BYTES, CACHE_LINE):
+            line = cgutils.pointer_add(builder, vector, offset, cgutils.voidptr_t)
+            builder.call(function, [line, *map(cgutils.int32_t, (0, 2, 1))])  # Read, L2, data.
+
+    return types.none(array, types.intp), lower
 
 
 @operation

@@ -3,14 +3,15 @@
 A kernel then handles a whole tile of samples with each operation, however few columns there are.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import DTypeLike
 
 from . import Array
 from .jit import inline, parallel, serial
-from .simd import VECTOR_BYTES, lanes
+from .simd import CACHE_LINE, VECTOR_BYTES, lanes
 
-_CACHE_LINE = 64
 _FINITE_PART = 2**18
 
 
@@ -26,8 +27,16 @@ def scratch(count: int, like: Array) -> Array:
     """Room for `count` vectors of `like`'s dtype, (count, lanes), starting on a cache line."""
     width = VECTOR_BYTES // like.itemsize
     room = np.empty((count + 1) * width, like.dtype)
-    first = (_CACHE_LINE - np.int64(room.ctypes.data) % _CACHE_LINE) // like.itemsize
+    first = (CACHE_LINE - np.int64(room.ctypes.data) % CACHE_LINE) // like.itemsize
     return room[first : first + count * width].reshape(count, width)
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """`scratch` of any shape (..., lanes). NumPy's own arrays may get the system's huge pages."""
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.empty(n_bytes + CACHE_LINE, np.uint8)
+    first = -room.ctypes.data % CACHE_LINE
+    return room[first : first + n_bytes].view(dtype).reshape(shape)
 
 
 @inline

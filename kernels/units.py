@@ -27,6 +27,16 @@ def squared_distance(x: Array, centre: Array) -> Vector:
 
 
 @inline
+def squared_distances(x: Array, first: Array, second: Array) -> tuple[Vector, Vector]:
+    """To two centres. Alone, each sum would wait for its last term, and each load feed one."""
+    one = other = filled(x, 0)
+    for j in range(len(x)):
+        gap, other_gap = x[j] - first[j], x[j] - second[j]
+        one, other = fma(gap, gap, one), fma(other_gap, other_gap, other)
+    return one, other
+
+
+@inline
 def _diagonal_form(x: Array, centre: Array, factor: Array) -> Vector:
     form = filled(x, 0)
     for j in range(len(x)):
@@ -69,7 +79,12 @@ def quadratic_form(x: Array, unit: Array, norm: int) -> tuple[Vector, float]:
 
 
 @inline
+def gaussian(form: Vector, width: float) -> Vector:
+    return exp_neg(form * (np.float32(1) / (width * width)))
+
+
+@inline
 def activation(x: Array, unit: Array, norm: int) -> Vector:
     """exp(−‖C (x − c)‖² / b²)."""
     form, width = quadratic_form(x, unit, norm)
-    return exp_neg(form * (np.float32(1) / (width * width)))
+    return gaussian(form, width)

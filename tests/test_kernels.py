@@ -12,10 +12,11 @@ from rbfga.data.rows import Batch
 from rbfga.evolution.clock import Clock
 from rbfga.kernels import adam, gradient, simd
 from rbfga.kernels.centroids import add_deviations
-from rbfga.kernels.deduplication import count_distinct
+from rbfga.kernels.deduplication import compacted
 from rbfga.kernels.kohonen import pull_winners
 from rbfga.kernels.losses import CROSS_ENTROPY, POISSON, SQUARED_ERROR
 from rbfga.kernels.nearest import NO_LABEL, distances, nearest
+from rbfga.kernels.pool import Pool
 from rbfga.kernels.tiles import all_finite, column_ranges, tile_rows, untile
 from rbfga.kernels.ward import merge_cheapest
 from rbfga.network.algebra import coefficients, round_units
@@ -61,7 +62,10 @@ def test_population_errors(dtype, norm, n, m, n_rows, size):
 def test_distinct_blocks_are_counted(rng):
     blocks, lengths = rng.integers(4, size=(50, 6, 3)).astype("f4"), rng.integers(1, 7, 50)
     live = blocks[np.arange(6) < lengths[:, None]]
-    assert count_distinct(blocks, lengths) == len(np.unique(live, axis=0))
+    pool = compacted(Pool.of(blocks), lengths)
+    assert len(pool.blocks) == len(np.unique(live, axis=0))
+    blocks[np.arange(6) >= lengths[:, None]] = 0
+    np.testing.assert_array_equal(pool.padded(lengths), blocks)
 
 
 @pytest.mark.parametrize("fault", [1e38, np.nan, -np.inf])

@@ -143,7 +143,7 @@ class CodebookProblem(PublishedProblem):
             X, _, weights = given_rows(self.objective.data.rows)
             codebooks = (self.decode(population[i]) for i in range(len(population)))
             return np.array([measured_by(self._error, one, X, weights) for one in codebooks])
-        summed = self._scorer(population.blocks, population.lengths)
+        summed = self._scorer(population._genes, population.lengths)
         errors: Array = summed * (self.objective.error_unit / self.objective.data.rows.n_rows)
         return errors
 

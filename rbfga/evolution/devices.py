@@ -10,10 +10,10 @@ from rbfga._utils.extras import require
 from rbfga.data.rows import Batch
 from rbfga.data.training import TrainingData
 from rbfga.kernels import Array
-from rbfga.kernels.scoring import population_errors
-from rbfga.kernels.tiles import tile_rows, tile_weights
+from rbfga.kernels.pool import Pool
+from rbfga.kernels.scorer import CpuScorer
 
-Scorer = Callable[[Array, Array], Array]
+Scorer = Callable[[Array | Pool, Array], Array]
 """From blocks and lengths to each individual's weighted sum of squared errors."""
 
 
@@ -37,6 +37,8 @@ def population_scorer(data: TrainingData, device: str, norm: int = 0) -> Scorer:
     if not data.rows.is_in_memory:  # The population goes to the rows.
         return lambda *population: data.rows.total(lambda own: (for_shard(own)(*population),))[0]
     scorers = [for_shard(shard) for shard in data.rows.shards()]
+    if len(scorers) == 1:
+        return scorers[0]
     return lambda blocks, lengths: np.asarray(sum(score(blocks, lengths) for score in scorers))
 
 
@@ -53,6 +55,4 @@ def scorer(
         from rbfga.kernels.cuda import CudaScorer
 
         return CudaScorer(dtype, rows, weights, targets, norm)
-    x, w = tile_rows(rows, dtype), tile_weights(weights, dtype)
-    y = None if targets is None else tile_rows(targets, dtype)
-    return lambda blocks, lengths: population_errors(blocks, lengths, x, w, y, norm)
+    return CpuScorer(dtype, rows, weights, targets, norm)

@@ -195,18 +195,27 @@ class GeneticAlgorithm(Algorithm[Generation]):
         context: GenerationContext,
     ) -> Evaluated:
         """The given individuals, then batches of new ones while there is room and time."""
+        parts = self._parts(size, given, make, context.clock)
+        if self.problem._is_pooled(size):
+            return Evaluated._pooled(list(parts), self.problem.bounds[1])
         island, filled = _blank(self.problem, size), 0
+        for part in parts:
+            island.put(slice(filled, filled + len(part.population)), part)
+            filled += len(part.population)
+        return island.take(slice(filled))
+
+    def _parts(
+        self, size: int, given: Evaluated | None, make: Callable[[int], Evaluated], clock: Clock
+    ) -> Iterator[Evaluated]:
         if given is not None:
-            filled = len(given.population)
-            island.put(slice(filled), given)
-        while filled < size:
-            wanted = min(self.problem.batch_size, size - filled)
-            batch = make(wanted)
-            island.put(slice(filled, filled + len(batch.population)), batch)
-            filled += len(batch.population)
-            if len(batch.population) < wanted or context.clock.expired():
-                return island.take(slice(filled))
-        return island
+            yield given
+            size -= len(given.population)
+        while size > 0:
+            wanted = min(self.problem.batch_size, size)
+            yield (batch := make(wanted))
+            size -= len(batch.population)
+            if len(batch.population) < wanted or clock.expired():
+                return
 
 
 def evolve(

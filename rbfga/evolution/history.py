@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rbfga.kernels import Array
-from rbfga.kernels.deduplication import count_distinct
+from rbfga.kernels.deduplication import deduplicate
 
 from .population import Evaluated, Individual
 
@@ -49,10 +49,11 @@ def record(solutions: Evaluated, generation: int, evaluations: int, seconds: flo
 
 def _diversity(solutions: Evaluated) -> float:
     """The share of distinct blocks in a sample of the individuals."""
-    size = len(solutions.population)
-    sample = solutions.population.take(slice(None, None, -(-size // _DIVERSITY_SAMPLE)))
-    n_distinct = count_distinct(np.ascontiguousarray(sample.blocks), sample.lengths.copy())
-    return float(n_distinct / sample.lengths.sum())
+    population = solutions.population
+    sample = np.arange(0, len(population), -(-len(population) // _DIVERSITY_SAMPLE))
+    lengths = population.lengths[sample]
+    distinct, _ = deduplicate(population._pool_of(sample), lengths)
+    return float(len(distinct) / lengths.sum())
 
 
 def combine(islands: Sequence[Record]) -> Record:
@@ -90,7 +91,7 @@ def columns(rows: Array) -> dict[str, Array]:
 def improvements(solutions: Evaluated, best_scores: dict[int, float]) -> HallOfFame:
     """The best individual of each length, where it beats the best score of that length."""
     lengths, scores = solutions.population.lengths, solutions.scores
-    to_beat = np.full(max([solutions.population.blocks.shape[1], *best_scores]) + 1, np.inf)
+    to_beat = np.full(max([lengths.max(), *best_scores]) + 1, np.inf)
     to_beat[list(best_scores)] = list(best_scores.values())
     better = np.flatnonzero(scores < to_beat[lengths])
     if not len(better):

@@ -58,7 +58,7 @@ def given_rows(rows: Rows) -> Batch:
 
 def chosen_by(setting: str, part: Part, candidates: Evaluated, count: int, context: Any) -> Array:
     """The positions of the `count` candidates that a selection or a survival picks."""
-    population = Population(*map(_read_only, vars(candidates.population).values()))
+    population = _read_only_population(candidates.population)
     shown = Evaluated(population, _read_only(candidates.errors), _read_only(candidates.scores))
     returned = part(shown, count, context)
     positions = _array(returned)
@@ -93,6 +93,13 @@ def measured_by(error: Part, *arguments: Any) -> float:
     if not isinstance(value, Real):
         raise _misfit("error", error, "one number", _brief(returned))
     return float(value)
+
+
+def _read_only_population(population: Population) -> Population:
+    if population._pool:  # Most selections never ask for the blocks.
+        return Population._of_pool(population._pool, _read_only(population.lengths))
+    arrays = population.blocks, population.lengths, population.traits
+    return Population(*map(_read_only, arrays))
 
 
 def _read_only(array: Array) -> Array:

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rbfga.kernels import Array
+from rbfga.kernels.deduplication import compacted
+from rbfga.kernels.pool import Pool
 
 _NO_TRAITS = np.empty(0)
 
@@ -53,6 +55,7 @@ class Population:
     blocks: Array
     lengths: Array
     traits: Array = field(default_factory=lambda: _NO_TRAITS)
+    _pool: ClassVar[Pool | None] = None
 
     def __post_init__(self) -> None:
         if self.traits is _NO_TRAITS:
@@ -82,6 +85,51 @@ class Population:
             padded[: len(string)] = string
         return cls(blocks, lengths, _NO_TRAITS if traits is None else np.array(traits))
 
+    # The published operators keep a population as a pool. It gets its `blocks` when someone first
+    # asks for them. The pool is then dropped, since they may be changed.
+
+    @classmethod
+    def _of_pool(cls, pool: Pool, lengths: Array) -> Self:
+        population = object.__new__(cls)
+        vars(population).update(_pool=pool, lengths=lengths, traits=np.empty((len(lengths), 0)))
+        return population
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name == "blocks" and (pool := self._pool) is not None:
+                blocks = pool.padded(self.lengths.copy())
+                blocks.flags.writeable = self.lengths.flags.writeable
+                vars(self).setdefault("blocks", blocks)
+                vars(self).pop("_pool", None)
+            return object.__getattribute__(self, name)
+
+    @property
+    def _genes(self) -> Pool | Array:
+        """The pool if there is one, and else the blocks."""
+        return self._pool or self.blocks
+
+    def _as_pool(self) -> Pool:
+        return self._pool or Pool.of(self.blocks)
+
+    def _assign(self, pool: Pool) -> None:
+        """Take the blocks of this pool, at the present lengths."""
+        if self._pool:
+            vars(self)["_pool"] = pool
+        else:
+            self.blocks[:] = pool.padded(self.lengths)
+
+    def _pool_of(self, which: Array) -> Pool:
+        """Of the individuals at these positions. It may hold others' blocks too."""
+        if pool := self._pool:
+            return Pool(pool.blocks, pool.ids.take(which, axis=0))
+        return Pool.of(self.blocks[which])
+
+    def _head(self, count: int) -> Self:
+        if pool := self._pool:
+            return self._of_pool(Pool(pool.blocks, pool.ids[:count]), self.lengths[:count])
+        return self.take(slice(count))
+
     def __len__(self) -> int:
         return len(self.lengths)
 
@@ -101,7 +149,11 @@ class Population:
         -------
         Individual
         """
-        return Individual(self[index].copy(), math.nan, self.traits[index].copy())
+        if pool := self._pool:
+            blocks = pool.blocks[pool.ids[index, : self.lengths[index]]]
+        else:
+            blocks = self[index].copy()
+        return Individual(blocks, math.nan, self.traits[index].copy())
 
     def take(self, which: Array | slice) -> Self:
         """Pick some individuals.
@@ -115,6 +167,9 @@ class Population:
         -------
         Population
         """
+        if self._pool and isinstance(which, np.ndarray) and len(lengths := self.lengths[which]):
+            pool = self._pool_of(np.arange(len(self))[which])
+            return self._of_pool(compacted(pool, lengths), lengths)
         return type(self)(self.blocks[which], self.lengths[which], self.traits[which])
 
     def put(self, where: Array | slice, others: "Population") -> None:
@@ -189,6 +244,21 @@ class Evaluated:
             np.array(errors, np.float64),
             np.where(np.isnan(scores), errors, scores),
         )
+
+    @staticmethod
+    def _pooled(parts: Sequence["Evaluated"], longest: int) -> "Evaluated":
+        """All their individuals, in one pool."""
+        pools = [part.population._as_pool() for part in parts]
+        lengths = np.concatenate([part.population.lengths for part in parts])
+        ids, row, first_id = np.zeros((len(lengths), longest), np.uint32), 0, 0
+        for blocks, own in pools:
+            np.add(own, first_id, out=ids[row : row + len(own), : own.shape[1]])
+            row, first_id = row + len(own), first_id + len(blocks)
+        pool = Pool(np.concatenate([pool.blocks for pool in pools]), ids)
+        errors, scores = (
+            np.concatenate([getattr(part, name) for part in parts]) for name in ("errors", "scores")
+        )
+        return Evaluated(Population._of_pool(pool, lengths), errors, scores)
 
     @property
     def best(self) -> Individual:

@@ -1,7 +1,8 @@
 """The published genetic algorithm's operators, for any kind of block."""
 
+import contextlib
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
@@ -11,8 +12,10 @@ from numpy.typing import ArrayLike
 
 from rbfga.kernels import Array
 from rbfga.kernels.crossover import cross_over
+from rbfga.kernels.deduplication import compacted
 from rbfga.kernels.mutation import mutate_blocks, resize
 from rbfga.kernels.order import sort_blocks
+from rbfga.kernels.pool import Pool
 
 from .counting import counted, own_count
 from .parts import Part, check_part, name_of, varied_by
@@ -22,6 +25,8 @@ from .selection import Selector
 from .settings import Settings
 
 _STEP_OCTAVES = 9  # The smallest steps are 2⁻⁹ of the largest, enough to polish a solution.
+# In larger populations few blocks are equal, and joining the batches' pools would only take memory.
+_MOST_POOLED_BLOCKS, _MOST_POOLED_GENES = 2**18, 2**25
 _GPU_BATCH_GENES = 2**28  # A GPU finds equal blocks among far more individuals than a CPU does.
 
 
@@ -52,6 +57,14 @@ def mixed_steps(rng: np.random.Generator, shape: tuple[int, int]) -> Array:
     scales = np.exp2(-_STEP_OCTAVES * rng.random((shape[0], 1), np.float32))
     steps: Array = (2 * rng.random(shape, np.float32) - 1) * scales
     return steps
+
+
+@contextlib.contextmanager
+def _changing(population: Population, n_spares: int) -> Iterator[Pool]:
+    """Its pool, with so many spare blocks at the end. Changes to that become the population's."""
+    pool = population._as_pool()
+    yield (pool := Pool(pool.with_room(n_spares), pool.ids))
+    population._assign(pool)
 
 
 class PublishedProblem(Problem):
@@ -185,7 +198,9 @@ class PublishedProblem(Problem):
         low, high = self.bounds
         blocks = self.new_blocks(context.rng, count * high).reshape(count, high, self.n_genes)
         lengths = context.rng.integers(low, high + 1, count)
-        return self.adopt(Population(np.ascontiguousarray(blocks, self.dtype), lengths), context)
+        first = Population(np.ascontiguousarray(blocks, self.dtype), lengths)
+        first.blocks[~first.is_live()] = 0
+        return self.adopt(first, context)
 
     def adopt(self, start: Population, context: GenerationContext) -> Evaluated:
         start = self._ordered(start, context)
@@ -196,8 +211,12 @@ class PublishedProblem(Problem):
     ) -> Evaluated:
         n_couples = count if context.settings.canonical else (count + 1) // 2
         couples = select(context.rng, 2 * n_couples).reshape(n_couples, 2)
-        children = self.crossover(parents, couples, context).take(slice(count))
-        children = self.conform(self.improve(self.mutate(children, context), context))
+        children = self.crossover(parents, couples, context)._head(count)
+        children = self.improve(self.mutate(children, context), context)
+        if children._pool:  # No operator of a user's has seen more than its lengths.
+            self._check_lengths(children.lengths, children._pool.ids.shape[1])
+        else:
+            children = self.conform(children)
         return self._evaluated(children, self.errors(children), context.settings)
 
     def crossover(
@@ -222,24 +241,26 @@ class PublishedProblem(Problem):
         if context.settings.crossover is not None:
             return self._cross_by(context.settings.crossover, parents, couples, context)
         n_key = self._n_key(context)
-        count = len(couples) * (1 if n_key else 2)
-        blocks = np.empty((count, *parents.blocks.shape[1:]), self.dtype)
-        lengths = np.empty(count, np.int64)
+        count, split = len(couples) * (1 if n_key else 2), self.genes.splittable and not n_key
+        mates, mate_lengths = parents._pool_of(couples.ravel()), parents.lengths[couples.ravel()]
+        if self._is_pooled(len(parents)):
+            mates = compacted(mates, mate_lengths)
+        blocks = mates.with_room(count) if split else mates.blocks
+        ids, lengths = np.zeros((count, mates.ids.shape[1]), np.uint32), np.empty(count, np.int64)
         cross_over(
             len(couples),
-            parents.blocks.reshape(len(parents), -1),
-            parents.lengths,
-            couples,
+            blocks,
+            mates.ids,
+            mate_lengths,
             context.rng.random((len(couples), 4)),
             float(context.settings.crossover_rate),
             *self.bounds,
-            self.n_genes,
             n_key,
-            self.genes.splittable and not n_key,
-            blocks.reshape(count, -1),
+            split,
+            ids,
             lengths,
         )
-        return Population(blocks, lengths)
+        return Population._of_pool(Pool(blocks, ids), lengths)
 
     def mutate(self, children: Population, context: GenerationContext) -> Population:
         """Change, add or drop one block in some of the children.
@@ -256,14 +277,16 @@ class PublishedProblem(Problem):
         Population
         """
         rng, settings, n_key = context.rng, context.settings, self._n_key(context)
-        arrays = children.blocks, children.lengths
         mutants = np.flatnonzero(rng.random(len(children)) < settings.mutation_rate)
         if self.bounds[0] < self.bounds[1]:
             resizes = rng.random(len(mutants)) < settings.resize_rate
             resized, mutants = mutants[resizes], mutants[~resizes]
-            spares = self.new_blocks(rng, len(resized))
-            draws = rng.random((len(resized), 2))
-            resize(len(resized), *arrays, resized, draws, spares, *self.bounds, n_key)
+            with _changing(children, len(resized)) as (blocks, ids):
+                blocks[len(blocks) - len(resized) :] = self.new_blocks(rng, len(resized))
+                draws = rng.random((len(resized), 2))
+                resize(
+                    len(resized), blocks, ids, children.lengths, resized, draws, *self.bounds, n_key
+                )
         if settings.mutation is not None:
             made = [
                 varied_by("mutation", settings.mutation, [children[i]], self.bounds, context)
@@ -273,7 +296,9 @@ class PublishedProblem(Problem):
         draw_steps = self.canonical_mutation_steps if settings.canonical else self.mutation_steps
         draws, steps = rng.random(len(mutants)), draw_steps(rng, len(mutants))
         limits, relative = self.genes.limits, self.genes.relative
-        mutate_blocks(len(mutants), *arrays, mutants, draws, steps, limits, relative, n_key)
+        with _changing(children, len(mutants)) as pool:
+            arrays = *pool, children.lengths, mutants, draws, steps
+            mutate_blocks(len(mutants), *arrays, limits, relative, n_key)
         return children
 
     def improve(self, children: Population, context: GenerationContext) -> Population:
@@ -291,6 +316,10 @@ class PublishedProblem(Problem):
         Population
         """
         return children
+
+    def _is_pooled(self, size: int) -> bool:
+        most_blocks = min(_MOST_POOLED_BLOCKS, _MOST_POOLED_GENES // self.n_genes)
+        return size * self.bounds[1] <= most_blocks and not self.n_traits
 
     def _calls(self, operator: str) -> bool:
         method = "mutate" if operator == "mutation" else operator

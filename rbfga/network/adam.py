@@ -9,7 +9,7 @@ from rbfga.kernels import Array
 from rbfga.kernels.adam import AdamState, Noise, Schedule, bias_correction, descend
 from rbfga.kernels.gradient import Tiles, workspace
 from rbfga.kernels.jit import launches
-from rbfga.kernels.tiles import scratch
+from rbfga.kernels.tiles import aligned
 from rbfga.kernels.units import EUCLIDEAN
 
 from .algebra import coefficients
@@ -56,7 +56,7 @@ def train(
         return network
     dtype, (n_tiles, _, lanes), norm = tiles.x.dtype, tiles.x.shape, network.norm
     batch_tiles = min(n_tiles, _BATCH_ROWS // lanes)
-    batch = Tiles(*(_room_like(array[:batch_tiles]) for array in tiles))
+    batch = Tiles(*(aligned((batch_tiles, *array.shape[1:]), dtype) for array in tiles))
     work = workspace(batch, network.n_units, norm)
 
     # `shapes` and `weights` are views of the one vector that the kernel updates.
@@ -80,11 +80,6 @@ def train(
         if clock.expired():
             break
     return from_shapes(norm, shapes, weights)
-
-
-def _room_like(tiles: Array) -> Array:
-    room = scratch(tiles.size // tiles.shape[-1], np.empty((0, 0, 0), tiles.dtype))
-    return room.reshape(tiles.shape)
 
 
 def _decays(norm: int, shapes: Array, weights: Array, regularization: Regularization) -> Array:

@@ -188,7 +188,7 @@ class NetworkProblem(PublishedProblem):
             rows = given_rows(self.objective.data.rows)
             networks = (self.decode(population.individual(i)) for i in range(len(population)))
             return np.array([measured_by(self._error, one, *rows) for one in networks])
-        summed = self._scorer(population.blocks, population.lengths)
+        summed = self._scorer(population._genes, population.lengths)
         errors: Array = summed * (self.objective.loss_unit / self.objective.data.rows.n_rows)
         return errors
 
