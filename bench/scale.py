@@ -95,8 +95,8 @@ def startup():
         for name, load in (("iris", load_iris), ("diabetes", load_diabetes)):
             load(as_frame=True).frame.to_csv(Path(folder, f"{name}.csv"), index=False)
 
-        def python(*arguments):
-            environment = {**os.environ, "NUMBA_CACHE_DIR": str(Path(folder, "cache"))}
+        def python(*arguments, cache="cache"):
+            environment = {**os.environ, "NUMBA_CACHE_DIR": str(Path(folder, cache))}
             subprocess.run(
                 [sys.executable, *arguments],
                 cwd=folder,
@@ -108,16 +108,18 @@ def startup():
         def rows():
             unit = best_time(python, "-c", "import numba, sklearn.base")
             yield "import numba, sklearn.base", unit, 1
-            for command in (
+            commands = (
                 "--help",
                 "fit iris.csv -o m --task classification",
                 "fit diabetes.csv -o m",
                 "predict m diabetes.csv",
                 "quantize iris.csv -k 3",
-            ):
+            )
+            for number, command in enumerate(commands):  # Each starts with an empty cache.
                 arguments = "-m", "rbfga", *command.split()
-                first = timed(python, *arguments)[0]
-                yield command, first / unit, best_time(python, *arguments, repeats=2) / unit
+                first = timed(python, *arguments, cache=f"cache {number}")[0]
+                warm = best_time(python, *arguments, repeats=1, cache=f"cache {number}")
+                yield command, first / unit, warm / unit
 
         show("In units of the first row, which is in seconds", ("Command", "First", "Warm"), rows())
 

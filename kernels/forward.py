@@ -9,18 +9,22 @@ import numpy as np
 from . import Array
 from .jit import inline, launches, parallel_from
 from .simd import filled, fma, lanes, maximum, vectors
+from .threads import limit_threads
 from .tiles import as_rows, load_tile, scratch, store_tile
 from .units import DIAGONAL, FULL, activation
 
 _WIDTH = lanes(np.float64)
-_LEAST_PARALLEL_ROWS = 256  # Fewer repay neither waking the threads nor compiling for them.
+# Less repays neither waking the threads nor compiling for them. The work is in multiply-adds.
+_LEAST_PARALLEL_ROWS, _LEAST_PARALLEL_WORK = 256, 2**23
 
 
 def outputs(rows: Array, units: Array, norm: int, linear: Array) -> Array:
     """(rows, outputs). `linear` is (inputs + 1, outputs): the linear term, then the intercept."""
     rows, out = as_rows(rows), np.empty((len(rows), linear.shape[1]))
-    for part in launches(len(rows), 4 * units.size):
-        _outputs(-(-len(out[part]) // _WIDTH), rows[part], units, norm, linear, out[part])
+    is_brief = len(rows) * (units.size + linear.size) < _LEAST_PARALLEL_WORK
+    with limit_threads(1 if is_brief and len(rows) > _WIDTH else None):
+        for part in launches(len(rows), 4 * units.size):
+            _outputs(-(-len(out[part]) // _WIDTH), rows[part], units, norm, linear, out[part])
     return out
 
 

@@ -1,6 +1,6 @@
 """What a run remembers: a few numbers a generation, and the best individual of each length."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +52,11 @@ def _diversity(solutions: Evaluated) -> float:
     population = solutions.population
     sample = np.arange(0, len(population), -(-len(population) // _DIVERSITY_SAMPLE))
     lengths = population.lengths[sample]
-    distinct, _ = deduplicate(population._pool_of(sample), lengths)
+    distinct: Sized
+    if population._pool:
+        distinct, _ = deduplicate(population._pool_of(sample), lengths)
+    else:  # A hybrid's few individuals are not worth compiling a kernel for.
+        distinct = {block.tobytes() for i in sample for block in population[i]}
     return float(len(distinct) / lengths.sum())
 
 

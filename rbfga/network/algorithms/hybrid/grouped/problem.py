@@ -29,7 +29,8 @@ from .units import solve_network
 
 _MOST_SEPARATE_INPUTS = 64  # With more, a group has one width for all.
 _MOST_INPUTS, _MOST_ROUND_GROUPS = 256, 3
-_MOST_ROWS_PER_UNIT = 1.5  # For classes. With more rows, trained units do as well.
+# For classes. With fewer rows it won only by chance, and with more, trained units do as well.
+_LEAST_CLASS_ROWS, _MOST_ROWS_PER_UNIT = 200, 1.5
 _LEAST_ROWS_FOR_THREADS, _MOST_CHEAP_ROWS = 100, 256
 _MOST_EXACT_ROWS = 512  # With more, the likelihood is a sum over blocks of rows.
 _BLOCK_ROWS, _MOST_BLOCKS, _PATCH_ROWS = 256, 4, 32
@@ -72,8 +73,10 @@ class GroupedProblem(Species):
 
     @property
     def is_feasible(self) -> bool:
-        has_units = self.sample.n_rows <= _MOST_ROWS_PER_UNIT * self.most_units
-        return self._n_inputs <= _MOST_INPUTS and (has_units or not self._has_classes)
+        suits_classes = (
+            _LEAST_CLASS_ROWS <= self.sample.n_rows <= _MOST_ROWS_PER_UNIT * self.most_units
+        )
+        return self._n_inputs <= _MOST_INPUTS and (suits_classes or not self._has_classes)
 
     @property
     def worth_threads(self) -> bool:
