@@ -36,7 +36,7 @@ class Memo:
         self._allocate(0, 0)
 
     def _allocate(self, count: int, n_genes: int) -> None:
-        self._known = np.empty(0, np.intp)
+        self._known, self._values = np.empty(0, np.intp), self._x[:0]  # The old ones go first.
         self._blocks = np.zeros((count, n_genes), self._x.dtype)
         self._values = aligned((len(self._x), count, self._x.shape[2]), self._x.dtype)
 

@@ -1,5 +1,6 @@
 """Populations that share their blocks give what padded ones do."""
 
+import copy
 import pickle
 from itertools import islice
 
@@ -9,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rbfga.codebook.genetic import CodebookProblem
-from rbfga.evolution import Settings, evolve
+from rbfga.evolution import Population, Settings, evolve
 from rbfga.evolution.devices import scorer
 from rbfga.kernels.deduplication import GROUP_BLOCKS, compacted
 from rbfga.kernels.memo import Memo
@@ -85,8 +86,8 @@ def test_looking_at_the_blocks_changes_no_run(seed, bounds, kind, canonical, siz
     settings = Settings(population_size=size, canonical=canonical, resize_rate=0.3)
     unseen, seen = (evolve(make(kind, bounds), settings, seed=seed) for _ in range(2))
     for one, other in islice(zip(unseen, seen, strict=False), 8):
-        copy = pickle.loads(pickle.dumps(one.population))
-        np.testing.assert_array_equal(copy.blocks, other.population.blocks)
+        twin = pickle.loads(pickle.dumps(one.population))
+        np.testing.assert_array_equal(twin.blocks, other.population.blocks)
         np.testing.assert_array_equal(one.errors, other.errors)
         assert one.population._pool is not None
 
@@ -102,7 +103,7 @@ def test_large_populations_are_padded_and_run_alike(monkeypatch):
 
 def test_blocks_that_a_user_changes_are_what_breeds():
     generations = evolve(make(None, (3, 3)), Settings(population_size=20, mutation_rate=0))
-    next(islice(generations, 3, None)).population.blocks[:] = 0.25
+    copy.copy(next(islice(generations, 3, None)).population).blocks[:] = 0.25
     assert (next(generations).population.blocks == 0.25).all()
 
 
@@ -114,3 +115,35 @@ def test_lengths_that_a_user_changes_are_checked():
 
     with pytest.raises(ValueError, match="every length must be from 2 to 4"):
         list(islice(evolve(Growing(np.eye(5), (2, 4))), 2))
+
+
+def test_an_override_may_use_its_array_again(rng):
+    class Reusing(CodebookProblem):
+        batch_size, out = 10, np.empty(10)
+
+        def errors(self, population):
+            self.out[: len(population)] = super().errors(population)
+            return self.out[: len(population)]
+
+    X = rng.random((20, 2))
+    third = next(islice(evolve(Reusing(X, 3), Settings(population_size=35)), 2, None))
+    np.testing.assert_allclose(third.errors, CodebookProblem(X, 3).score(third.population))
+
+
+def test_an_overridden_conform_sees_the_children(rng):
+    class OnGrid(CodebookProblem):
+        def conform(self, population):
+            return super().conform(Population(population.blocks.round(), population.lengths))
+
+    third = next(islice(evolve(OnGrid(rng.random((20, 2)), 3)), 2, None))
+    assert not (third.population.blocks[-100:] % 1).any()
+
+
+def test_children_of_a_narrow_crossover_can_grow(rng):
+    class Short(CodebookProblem):
+        def crossover(self, parents, couples, context):
+            return Population.of([parents[i][:1] for i in couples.ravel()])
+
+    settings = Settings(mutation_rate=1, resize_rate=1)
+    second = next(islice(evolve(Short(rng.random((20, 2)), (1, 4)), settings), 1, None))
+    assert (second.population.lengths[-100:] == 2).all()

@@ -1,5 +1,6 @@
 """The `rbfga` command. Each command imports what it needs when it runs, so that --help is quick."""
 
+import atexit
 import gc
 import os
 from collections.abc import Sequence
@@ -39,7 +40,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status. An error is one line on standard error."""
     # Arrow's allocator reserves a gigabyte at once, which a `ulimit` counts as used.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "32MiB")
-    gc.set_threshold(50_000)  # Or a tenth of importing and compiling goes to the collector.
+    # Or a tenth of a short run goes to the collector, in importing, compiling and exiting.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         with printing_notes() as notes:
             return command.main(arguments, "rbfga", standalone_mode=False, obj=notes) or 0

@@ -56,7 +56,8 @@ class VectorQuantizer(
     Parameters
     ----------
     n_clusters : int or (int, int), default=8
-        The number of codewords, or the bounds within which to choose it.
+        The number of codewords, or the bounds within which to choose it. Lloyd's algorithm and
+        Kohonen learning take the size that a quick trial clustering suggests.
     method : {"hybrid", "genetic", "lloyd", "kohonen"} or callable, default="hybrid"
         The hybrid GA, the published GA, or one of the two classical methods. Your own is a
         subclass of `CodebookProblem`, or makes an `Algorithm` from such a problem.

@@ -56,7 +56,7 @@ def _diversity(solutions: Evaluated) -> float:
     if population._pool:
         distinct, _ = deduplicate(population._pool_of(sample), lengths)
     else:  # A hybrid's few individuals are not worth compiling a kernel for.
-        distinct = {block.tobytes() for i in sample for block in population[i]}
+        distinct = {block.tobytes() for i in sample.tolist() for block in population[i]}
     return float(len(distinct) / lengths.sum())
 
 

@@ -104,6 +104,9 @@ class Population:
                 vars(self).pop("_pool", None)
             return object.__getattribute__(self, name)
 
+    def __copy__(self) -> Self:
+        return replace(self)  # So that the copy shares the blocks.
+
     @property
     def _genes(self) -> Pool | Array:
         """The pool if there is one, and else the blocks."""
@@ -167,9 +170,9 @@ class Population:
         -------
         Population
         """
-        if self._pool and isinstance(which, np.ndarray) and len(lengths := self.lengths[which]):
+        if self._pool and np.ndim(which) == 1:  # type: ignore[arg-type]
             pool = self._pool_of(np.arange(len(self))[which])
-            return self._of_pool(compacted(pool, lengths), lengths)
+            return self._of_pool(pool, self.lengths[which])
         return type(self)(self.blocks[which], self.lengths[which], self.traits[which])
 
     def put(self, where: Array | slice, others: "Population") -> None:
@@ -249,6 +252,9 @@ class Evaluated:
     def _pooled(parts: Sequence["Evaluated"], longest: int) -> "Evaluated":
         """All their individuals, in one pool."""
         pools = [part.population._as_pool() for part in parts]
+        for k, (blocks, own) in enumerate(pools):
+            if len(blocks) > own.size:  # The elite still has its whole generation's blocks.
+                pools[k] = compacted(pools[k], parts[k].population.lengths)
         lengths = np.concatenate([part.population.lengths for part in parts])
         ids, row, first_id = np.zeros((len(lengths), longest), np.uint32), 0, 0
         for blocks, own in pools:

@@ -201,17 +201,14 @@ class Problem(ABC):
             raise ValueError(f"blocks must be (size, length, {self.n_genes}), not {blocks.shape}")
         if lengths.shape != blocks.shape[:1] or lengths.dtype.kind not in "iu":
             raise ValueError(f"lengths must be {len(blocks)} integers, one for each individual")
-        self._check_lengths(lengths, blocks.shape[1])
+        low, high = self.bounds
+        if lengths.min() < low or lengths.max() > min(high, blocks.shape[1]):
+            raise ValueError(f"every length must be from {low} to {high}, and within the blocks")
         return Population(
-            np.require(blocks[:, : self.bounds[1]], self.dtype, ["C", "W"]),
+            np.require(blocks[:, :high], self.dtype, ["C", "W"]),
             np.require(lengths, np.int64, ["C", "W"]),
             population.traits,
         )
-
-    def _check_lengths(self, lengths: Array, room: int) -> None:
-        low, high = self.bounds
-        if lengths.min() < low or lengths.max() > min(high, room):
-            raise ValueError(f"every length must be from {low} to {high}, and within the blocks")
 
     def _settings_with(self, chosen: dict[str, Any], n_islands: int) -> Settings:
         defaults = self.default_settings

@@ -3,7 +3,8 @@
 import contextlib
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from types import FunctionType
 from typing import Any
 
@@ -59,6 +60,13 @@ def mixed_steps(rng: np.random.Generator, shape: tuple[int, int]) -> Array:
     return steps
 
 
+def _with_room(population: Population, longest: int) -> Population:
+    """A user's crossover may have padded its children only to the longest of them."""
+    if population._pool or (lacking := longest - population.blocks.shape[1]) <= 0:
+        return population
+    return replace(population, blocks=np.pad(population.blocks, ((0, 0), (0, lacking), (0, 0))))
+
+
 @contextlib.contextmanager
 def _changing(population: Population, n_spares: int) -> Iterator[Pool]:
     """Its pool, with so many spare blocks at the end. Changes to that become the population's."""
@@ -84,6 +92,7 @@ class PublishedProblem(Problem):
 
     genes: Genes
     device = "cpu"
+    _has_own_error = True
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
@@ -213,9 +222,7 @@ class PublishedProblem(Problem):
         couples = select(context.rng, 2 * n_couples).reshape(n_couples, 2)
         children = self.crossover(parents, couples, context)._head(count)
         children = self.improve(self.mutate(children, context), context)
-        if children._pool:  # No operator of a user's has seen more than its lengths.
-            self._check_lengths(children.lengths, children._pool.ids.shape[1])
-        else:
+        if not children._pool:  # A user's operator may have made it.
             children = self.conform(children)
         return self._evaluated(children, self.errors(children), context.settings)
 
@@ -260,6 +267,8 @@ class PublishedProblem(Problem):
             ids,
             lengths,
         )
+        if self._is_overridden:
+            return Population(Pool(blocks, ids).padded(lengths), lengths)
         return Population._of_pool(Pool(blocks, ids), lengths)
 
     def mutate(self, children: Population, context: GenerationContext) -> Population:
@@ -279,6 +288,7 @@ class PublishedProblem(Problem):
         rng, settings, n_key = context.rng, context.settings, self._n_key(context)
         mutants = np.flatnonzero(rng.random(len(children)) < settings.mutation_rate)
         if self.bounds[0] < self.bounds[1]:
+            children = _with_room(children, self.bounds[1])
             resizes = rng.random(len(mutants)) < settings.resize_rate
             resized, mutants = mutants[resizes], mutants[~resizes]
             with _changing(children, len(resized)) as (blocks, ids):
@@ -319,7 +329,14 @@ class PublishedProblem(Problem):
 
     def _is_pooled(self, size: int) -> bool:
         most_blocks = min(_MOST_POOLED_BLOCKS, _MOST_POOLED_GENES // self.n_genes)
-        return size * self.bounds[1] <= most_blocks and not self.n_traits
+        return size * self.bounds[1] <= most_blocks and not self._is_overridden
+
+    @cached_property
+    def _is_overridden(self) -> bool:
+        """Whether a subclass makes, checks or scores populations. It then gets only padded ones."""
+        names = "populate", "adopt", "breed", "conform", "crossover", "mutate", "improve", "score"
+        own = (getattr(type(self), name) is not getattr(PublishedProblem, name) for name in names)
+        return self._has_own_error or any(own)
 
     def _calls(self, operator: str) -> bool:
         method = "mutate" if operator == "mutation" else operator
