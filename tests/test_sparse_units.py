@@ -143,12 +143,10 @@ def test_few_rows_with_proportional_noise_get_a_linear_candidate(rng):
     x = rng.lognormal(0, 1.2, (100, 2))
     y = (1 + x[:, 0]) * rng.lognormal(0, 0.2, 100)
     objective = NetworkObjective(ArrayRows(x, y), SquaredError())
-    [candidate] = HybridSearch(objective)._closed_forms
+    candidate = HybridSearch(objective)._linear
     network = objective.decode(candidate.network)
     assert network.linear.ravel() == pytest.approx([1, 0, 1], abs=0.12)
-    assert not HybridSearch(
-        NetworkObjective(ArrayRows(np.tanh(x), y), SquaredError())
-    )._closed_forms
+    assert not HybridSearch(NetworkObjective(ArrayRows(np.tanh(x), y), SquaredError()))._linear
 
 
 def test_a_classifier_takes_a_unit_for_each_row_only_if_that_pays():

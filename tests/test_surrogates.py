@@ -63,6 +63,15 @@ def test_noisy_points_of_a_line_are_not_interpolated(rng):
     assert np.mean(errors) < 0.1**2 / 3
 
 
+@pytest.mark.parametrize("n_rows", [10, 25])
+def test_noise_on_close_points_makes_no_wild_curve(n_rows):
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=n_rows + 300)
+        y = x + 0.5 * rng.normal(size=len(x))
+        assert np.abs(fit(x[:n_rows, None], y[:n_rows]).predict(x[:, None]) - x).max() < 6
+
+
 def test_a_fast_wave_is_not_taken_for_noise(rng):
     X = rng.random((1720, 1))
     y = np.sin(2 * np.pi * 60 * X[:, 0])

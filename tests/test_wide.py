@@ -1,5 +1,7 @@
 """Tables with very many inputs or classes."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -8,7 +10,10 @@ from sklearn.linear_model import RidgeCV
 
 import rbfga
 from rbfga import RBFClassifier, RBFRegressor
+from rbfga.data.copies import merged
+from rbfga.data.folds import split
 from rbfga.data.rows import Batch
+from rbfga.estimators.outliers import wild_inputs
 from rbfga.network.algebra import round_units, take_inputs, with_more_inputs
 from rbfga.network.algorithms.hybrid.screening import screen
 from rbfga.network.design import tiled
@@ -152,3 +157,33 @@ def test_hundreds_of_classes_with_few_rows_each(rng):
     X = rng.normal(size=(201, 12))[y] + 0.4 * rng.normal(size=(1001, 12))
     model = RBFClassifier(n_generations=0, population_size=2, random_state=0).fit(X[:601], y[:601])
     assert model.score(X[601:], y[601:]) > 0.93
+
+
+def test_thousands_of_columns_with_empty_cells_give_few_notes(rng):
+    X = rng.normal(size=(30, 400))
+    X[rng.integers(30, size=400), np.arange(400)] = np.nan
+    model = RBFRegressor(1, method="three_step")
+    for call in (lambda: model.fit(X, rng.random(30)), lambda: model.predict(X)):
+        with pytest.warns(UserWarning, match="training median") as notes:
+            call()
+        assert len(notes) == 21
+        assert re.search(r"likewise for \d+ more columns", str(notes[-1].message))
+
+
+def test_one_far_cell_among_thousands_costs_no_row(rng):
+    X = rng.normal(size=(40, 300))
+    X[3, 5] = 200
+    assert wild_inputs(X[:, :10], np.arange(40.0)[:, None] % 7)
+    assert not wild_inputs(X, np.arange(40.0)[:, None] % 7)
+
+
+def test_replicates_are_merged_however_many(rng):
+    rows = Batch(rng.random((10, 300)), rng.random(10), np.ones(10)).part(np.arange(60) % 10)
+    assert merged(rows).weights.tolist() == [6] * 10
+
+
+def test_the_only_row_of_a_class_is_never_held_out():
+    classes = np.append(np.arange(40) % 3, [3, 4])
+    folds = split(Batch(classes[:, None], np.eye(5)[classes], np.ones(42)), stratify=True)
+    assert sorted(np.concatenate([fold.held_out.x[:, 0] for fold in folds])) == sorted(classes[:40])
+    assert all({3, 4} <= set(fold.training.x[:, 0]) for fold in folds)

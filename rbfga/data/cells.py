@@ -4,6 +4,7 @@ import contextlib
 import re
 import unicodedata
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from contextvars import ContextVar
 
@@ -15,9 +16,11 @@ MISSING = {"", "na", "n/a", "nan", "null", "#n/a", "<na>", "?"}
 NO_VALUE = {*MISSING, "none", "nat", "-", "–", "—", ".", "n.a."}  # Among numbers or dates.
 _LONGEST_CODE = 5  # As long as LATAM.
 _ANSWERS = {"yes", "no", "true", "false"}  # Beside these, NA is no answer.
+_MOST_ALIKE = 20
 _RARE_SPELLING = 0.2  # Beside the commonest spelling of a code, one so rare is a slip.
 
 
+_alike: ContextVar[dict[str, list[str]] | None] = ContextVar("alike", default=None)
 _part: ContextVar[tuple[str, set[str]] | None] = ContextVar("part", default=None)
 
 
@@ -102,7 +105,24 @@ def noting_once(part: str, noted: set[str]) -> Iterator[None]:
         _part.reset(token)
 
 
+@contextlib.contextmanager
+def noting_few() -> Iterator[None]:
+    """Of notes that differ only in names and numbers, give the first few, and then a count."""
+    token = _alike.set(alike := defaultdict[str, list[str]](list))
+    try:
+        yield
+    finally:
+        _alike.reset(token)
+    for messages in alike.values():
+        if rest := messages[_MOST_ALIKE:]:
+            note(rest[0] + (f"; likewise for {len(rest) - 1:,} more columns" if rest[1:] else ""))
+
+
 def note(message: str) -> None:
+    if (alike := _alike.get()) is not None:
+        (messages := alike[re.sub(r"'[^']*'|[\d, ]+", "", message)]).append(message)
+        if len(messages) > _MOST_ALIKE:
+            return
     if context := _part.get():
         part, noted = context
         without_counts = re.sub(r"('[^']*')|[\d, ]+", r"\1", message)

@@ -14,6 +14,7 @@ from .rows import Batch
 _MOST_ROWS = 100_000  # With more, the samples that a search takes seldom hold both of a pair.
 _LEAST_SHARE = 1 / 3  # With fewer copied rows, the others are test enough.
 _MOST_COPIES = 4  # For each distinct row. With more, new rows will be copies too.
+_MOST_REPETITIVE_INPUTS = 256  # In a wide table, copies are replicates, however many.
 _LEAST_AGREEMENT = 0.9
 _SPARSENESS = 1.5  # Twins are no coincidence among the rows to this power of possible ones.
 
@@ -26,7 +27,8 @@ def merged(rows: Batch) -> Batch:
     of_inputs = _digests(x)
     both = of_inputs + 3 * _digests(y.reshape(len(y), -1))
     _, firsts, places, counts = np.unique(both, True, True, True)
-    if np.mean(counts[places] > 1) <= _LEAST_SHARE or counts.mean() > _MOST_COPIES:
+    is_repetitive = counts.mean() > _MOST_COPIES and x.shape[1] <= _MOST_REPETITIVE_INPUTS
+    if np.mean(counts[places] > 1) <= _LEAST_SHARE or is_repetitive:
         return rows
     # Equal inputs with other targets show that rows repeat by the nature of the data.
     do_agree = len(np.unique(of_inputs)) >= _LEAST_AGREEMENT * len(firsts)

@@ -35,12 +35,19 @@ def count_folds(n_rows: int) -> int:
 
 
 def deal(weights: Array, classes: Array | None = None) -> Array:
-    """The part of each row, for rows in random order."""
+    """The part of each row, for rows in random order.
+
+    The only row of a class gets a part beyond the others, which is never held out: no network
+    could get it right, so it would only make all look too sure of themselves.
+    """
+    n_parts = count_parts(len(weights))
+    parts, dealt = np.full(len(weights), n_parts), np.arange(len(weights))
+    if classes is not None and (has_peers := np.bincount(classes)[classes] > 1).sum() >= n_parts:
+        dealt = dealt[has_peers]
     # Dealing the rows out by class, and by weight, gives each part its share of the rare ones.
-    bands = np.round(np.log(weights) / _WEIGHT_BAND)
-    parts = np.arange(len(weights)) % count_parts(len(weights))
-    if classes is not None or np.ptp(bands):
-        parts[np.lexsort((bands,) if classes is None else (bands, classes))] = parts.copy()
+    bands = np.round(np.log(weights[dealt]) / _WEIGHT_BAND)
+    order = np.lexsort((bands,) if classes is None else (bands, classes[dealt]))
+    parts[dealt[order]] = np.arange(len(dealt)) % n_parts
     return parts
 
 

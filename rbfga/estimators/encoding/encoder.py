@@ -95,7 +95,10 @@ class Encoder:
                 else complete.shape[1] == len(self.names)
             ):
                 return complete
-        table = Table.of(given)
+        return self._encoded(Table.of(given), owner)
+
+    @cells.noting_few()
+    def _encoded(self, table: Table, owner: str) -> Array:
         check_memory("the encoded table", 16 * len(table.frame) * len(self.positions))
         parts = []
         for column, name in zip(self.columns, self.match(table, owner), strict=True):

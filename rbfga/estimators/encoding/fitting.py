@@ -63,6 +63,7 @@ def _has_fill_values(matrix: Array) -> bool:
     return any(find_fill_values(matrix[:, j].astype(np.float64)) for j in suspects)
 
 
+@cells.noting_few()
 def _fit_columns(
     table: Table,
     targets: Targets | None,

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -35,7 +36,7 @@ from .linear import linear_candidate
 from .minibatch import MinibatchProblem
 from .pricing import unit_penalty
 from .ranking import Finalist, Ranking, typical_loss, winner
-from .sample import Candidate, worsened
+from .sample import Candidate, Sample, worsened
 from .sparse import SparseProblem
 from .species import MUCH_NOISE, Species
 from .spline import spline_candidate
@@ -117,13 +118,18 @@ class HybridSearch(Algorithm[HybridState]):
         return self.minibatch.default_limits
 
     @cached_property
-    def _closed_forms(self) -> list[Candidate]:
-        """The networks that need no search."""
+    def _spline(self) -> Candidate | None:
+        return self._without_search(spline_candidate)
+
+    @cached_property
+    def _linear(self) -> Candidate | None:
+        return self._without_search(linear_candidate)
+
+    def _without_search(self, make: Callable[[Sample, int], Candidate | None]) -> Candidate | None:
         if not self.objective.loss.is_quadratic:
-            return []
-        norm = self.genome.allowed_norm(DIAGONAL)
-        made = spline_candidate(self.sample, norm), linear_candidate(self.sample, norm)
-        return [self._within_bounds(one, Clock()) for one in made if one]
+            return None
+        candidate = make(self.sample, self.genome.allowed_norm(DIAGONAL))
+        return candidate and self._within_bounds(candidate, Clock())
 
     def start(self, initial: Population | None, context: StepContext) -> HybridState:
         given = None if initial is None else self.genome.unpack(initial.individual(0))
@@ -215,7 +221,12 @@ class HybridSearch(Algorithm[HybridState]):
     def finalists(self, state: HybridState) -> list[Finalist]:
         """Each species' best, and their mean."""
         bests = {lineage.name: lineage.best for lineage in state.lineages}
-        finalists = self.ranking.with_mean([*bests.values(), *self._closed_forms])
+        others = [self._linear] if self._linear else []
+        # A spline follows any noise exactly, which would do an average no good.
+        most_loss = max(MUCH_NOISE, min(map(typical_loss, bests.values())))
+        if self._spline and typical_loss(self._spline) <= most_loss:
+            others.append(self._spline)
+        finalists = self.ranking.with_mean([*bests.values(), *others])
         if self.objective.loss.is_classification and "grouped" in bests and len(bests) > 1:
             del bests["grouped"]
             smaller = self.ranking.with_mean(list(bests.values()))

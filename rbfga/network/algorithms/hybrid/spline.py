@@ -20,10 +20,11 @@ _UNITS_PER_GAP, _POINTS_PER_GAP = 2, 12
 _WIDTH = 1.5  # In gaps.
 _BEYOND = 2  # Units past each end, without which the ends would be followed less well.
 _RIDGE = 1e-14
+_CHECKED_POINTS, _MOST_SWING = 256, 30  # The latter is in standard deviations of the targets.
 
 
 def spline_candidate(sample: Sample, norm: int) -> Candidate | None:
-    """None, unless there is one input, with a few values that never repeat."""
+    """None, unless one input has a few values that never repeat, and their curve is tame."""
     x, y, _ = sample.first(_MOST_ROWS + 1)
     order = np.argsort(x[:, 0])
     knots, values = x[order, 0], y[order]
@@ -41,7 +42,14 @@ def spline_candidate(sample: Sample, norm: int) -> Candidate | None:
     units = round_units(norm, centres[:, None], widths, y.shape[1])
     curve = Batch(points[:, None], CubicSpline(knots, values)(points), np.ones(len(points)))
     equations = NormalEquations.of(units, tiled(curve, np.float64))
-    return sample.candidate(equations.subset(np.arange(len(centres)), _RIDGE), left_out)
+    network = equations.subset(np.arange(len(centres)), _RIDGE)
+
+    # Through noise on close points, a spline swings widely, and its network far more beyond them.
+    margin = np.ptp(knots) / 2
+    around = np.append(points, np.linspace(knots[0] - margin, knots[-1] + margin, _CHECKED_POINTS))
+    if np.abs(network.predict(around[:, None])).max() > _MOST_SWING:
+        return None
+    return sample.candidate(network, left_out)
 
 
 def _left_out(knots: Array, values: Array) -> Array:
