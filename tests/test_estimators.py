@@ -275,7 +275,9 @@ def test_a_callback_gets_weights_only_if_they_were_given(routing):
 
 def test_a_table_too_wide_to_solve_is_refused_as_such():
     with pytest.raises(ValueError, match="weights of 300,000 inputs"):
-        RBFRegressor().fit(np.eye(4, 300_000), np.arange(4))
+        RBFRegressor(norm="euclidean").fit(np.eye(4, 300_000), np.arange(4))
+    with pytest.raises(ValueError, match="100,000 units on 300,000 inputs"):
+        RBFRegressor(100_000).fit(np.eye(4, 300_000), np.arange(4))
 
 
 def test_no_progress_bar_goes_into_a_log(capfd):

@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from rbfga._utils.memory import check_memory
 from rbfga.evolution import Algorithm, Evaluated, GeneticAlgorithm, Limits, Population, StepContext
 from rbfga.evolution.clock import Clock
 from rbfga.kernels.units import DIAGONAL
 from rbfga.network.algebra import padded, take_inputs, with_more_inputs
-from rbfga.network.architecture import UnitCount
+from rbfga.network.architecture import UnitCount, choose_bounds
 from rbfga.network.losses import Loss
 from rbfga.network.objective import NetworkObjective, Solution
 from rbfga.network.uncertainty import Evidence
@@ -32,6 +33,7 @@ from .search import HybridSearch, HybridState, Lineage
 # With more rows, training on all inputs does better. Tuned on generated tables.
 _MOST_USUAL_INPUTS, _FEW_ROWS_PER_INPUT, _MOST_ROWS_PER_INPUT = 256, 2, 8
 _USUAL_VALUES, _LEAST_ROOM = 2**22, 256  # Each unit holds a centre and a norm for every input.
+_UNITS_PER_ROW, _COPIES = 4, 8  # At most, and of the units and the rows at once, as measured.
 _ALL_INPUTS = "all inputs"
 # Screening has seen the held-out rows. Each input that it takes flatters the loss by about this
 # share, times log(inputs) / rows. Tuned on generated tables.
@@ -68,8 +70,14 @@ class WideSearch(Algorithm[HybridState]):
         n_islands: int = 1,
     ) -> None:
         self.objective, self.sample, rows = objective, Sample(objective, seed), objective.data.rows
-        self.inputs = screen(self.sample.first(self.sample.n_rows))
         room = max(_USUAL_VALUES // rows.n_inputs, _LEAST_ROOM)
+        low, high = choose_bounds(n_units, auto=(1, room))
+        size = min(high, max(low, _UNITS_PER_ROW * rows.n_rows))
+        check_memory(
+            f"a network of {size:,} units on {rows.n_inputs:,} inputs",
+            8 * _COPIES * (2 * size + self.sample.n_rows) * rows.n_inputs,
+        )
+        self.inputs = screen(self.sample.first(self.sample.n_rows))
         self.screened = HybridSearch(
             objective.on_inputs(self.inputs), n_units, "diagonal", seed, settings, n_islands, room
         )
