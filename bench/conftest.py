@@ -41,6 +41,9 @@ def pytest_terminal_summary(terminalreporter, config):
         ("Selection, crossover and mutation", operators, ("µs an individual", "% of a generation")),
     ):
         write(f"\n{title} (kind-inputs-population-rows)\n{table(('Case', *heads), rows)}")
-        for kind in (*KINDS, "all") if heads[-1] == "Ratio" else ():
-            if ratios := [row[-1] for row in rows if kind in (row[0].kind, "all")]:
-                write(f"{kind}: geometric mean {gmean(ratios):.1f}, least {min(ratios):.1f}")
+        for kind in (*KINDS, "all") if heads[-1] in ("Ratio", "DEAP") else ():
+            own = [row for row in rows if kind in (row[0].kind, "all")]
+            for n_rows in (200, 10_000) if rows is running else (None,):
+                if ratios := [row[-1] for row in own if n_rows in (None, row[0].n_rows)]:
+                    label = f"{kind}, {n_rows} rows" if n_rows else kind
+                    write(f"{label}: geometric mean {gmean(ratios):.1f}, least {min(ratios):.2f}")

@@ -6,7 +6,7 @@ Individuals are taken in groups, which keeps the tables in cache however large t
 import numpy as np
 
 from . import Array
-from .jit import inline, parallel
+from .jit import inline, parallel, serial
 from .pool import Pool
 
 GROUP_BLOCKS = 2**15
@@ -39,8 +39,14 @@ def compacted(pool: Pool, lengths: Array) -> Pool:
     return Pool(pool.blocks.take(sources, axis=0), ids)
 
 
+def used_blocks(pool: Pool, lengths: Array) -> Array:
+    """The numbers of the pool's blocks that some individual has."""
+    listed = np.empty(len(pool.blocks), np.uint32)
+    return listed[: _list_used(pool.ids, lengths, np.zeros(len(listed), bool), listed)]
+
+
 @inline
-def table_size(count: int) -> int:
+def _table_size(count: int) -> int:
     """The least power of two that is at least `count`."""
     size = 1
     while size < count:
@@ -65,7 +71,7 @@ def _same(first: Array, second: Array) -> bool:
     return bool(difference == 0)
 
 
-@inline
+@serial
 def _list_used(ids: Array, lengths: Array, is_used: Array, listed: Array) -> int:
     """List the ids in use, each once and in rising order. `is_used` is False before and after."""
     least, most = _NONE, np.uint32(0)
@@ -125,12 +131,12 @@ def _number_blocks(
     most = min(sources.shape[1], len(words))
     members = sources.shape[1] // ids.shape[1]
     is_used, numbers = np.zeros(len(words), np.bool_), np.empty(len(words), np.uint32)
-    digests, seen = np.empty(most, np.uint32), np.empty(table_size(3 * most), np.uint32)
+    digests, seen = np.empty(most, np.uint32), np.empty(_table_size(3 * most), np.uint32)
     for group in range(start, stop):
         own = slice(group * members, (group + 1) * members)
         old, new, own_lengths = ids[own], new_ids[own], lengths[own]
         count = _list_used(old, own_lengths, is_used, sources[group])
-        table = seen[: table_size(3 * count)]
+        table = seen[: _table_size(3 * count)]
         counts[group] = _number_listed(words, sources[group, :count], digests, table, numbers)
         for individual in range(len(old)):
             for position in range(np.uint64(own_lengths[individual])):

@@ -25,9 +25,8 @@ class Pool(NamedTuple):
 
     def with_room(self, count: int) -> Array:
         """A copy of the blocks, and then room for so many more."""
-        blocks = np.zeros((len(self.blocks) + count, self.blocks.shape[1]), self.blocks.dtype)
-        blocks[: len(self.blocks)] = self.blocks
-        return blocks
+        spares = np.zeros((count, self.blocks.shape[1]), self.blocks.dtype)
+        return np.concatenate((self.blocks, spares))
 
     def padded(self, lengths: Array) -> Array:
         """(individuals, max length, genes), with zeros past each length."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import Array
-from .deduplication import GROUP_BLOCKS, compacted, deduplicate, group_size
+from .deduplication import GROUP_BLOCKS, compacted, deduplicate, group_size, used_blocks
 from .jit import launches
 from .memo import Memo
 from .pool import Pool
@@ -72,19 +72,23 @@ class CpuScorer:
 
     def _by_table(self, pool: Pool, lengths: Array) -> Array:
         """With a table of the whole pool, unless so few blocks are shared that it does not pay."""
-        cost, n_blocks = self._cost(pool), len(pool.blocks)
+        cost, needed = self._cost(pool), np.arange(len(pool.blocks), dtype=np.uint32)
+        if (
+            cost > _SEARCHING
+        ):  # Crossover's spare blocks, and those that mutants had, may be unused.
+            needed = used_blocks(pool, lengths)
         # A table is work for only one thread on each part of the rows.
         idleness = max(1, thread_count() / min(_PARTS, len(self._x)))
-        if idleness * n_blocks * (cost + len(self._x) * _SHARING) > cost * lengths.sum():
+        if idleness * len(needed) * (cost + len(self._x) * _SHARING) > cost * lengths.sum():
             return self._errors(pool, lengths)
-        return self._errors(pool, lengths, np.arange(n_blocks, dtype=np.uint32))
+        return self._errors(pool, lengths, needed)
 
     def _errors(
         self, pool: Pool, lengths: Array, needed: Array | None = None, kept: Array | None = None
     ) -> Array:
         """Without a list of the blocks that are `needed`, each individual evaluates its own."""
         (blocks, ids), x, errors = pool, self._x, np.zeros(len(lengths))
-        members = max(1, _TASK_BLOCKS // ids.shape[1]) if needed is None else len(ids)
+        members = group_size(len(ids), ids.shape[1], _TASK_BLOCKS) if needed is None else len(ids)
         # A compact copy, which spares each tile a walk through all the genes.
         out_weights = blocks[:, blocks.shape[1] - self._n_outputs :].T.copy()
         individuals = blocks, out_weights, ids, lengths, members

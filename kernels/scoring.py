@@ -12,7 +12,7 @@ from . import Array
 from .jit import inline, parallel
 from .simd import Vector, filled, fma, minimum, prefetch, total, vectors
 from .tiles import scratch
-from .units import EUCLIDEAN, activation, gaussian, squared_distances
+from .units import DIAGONAL, FULL, activation, gaussian, quick_full_form, squared_distances
 
 _FETCHING_STEP = 2  # Blocks that are evaluated between requests for more of a kept table.
 
@@ -22,9 +22,14 @@ def _evaluate_blocks(
     x: Array, targets: Array | None, norm: int, blocks: Array, ids: Array, rows: Array, table: Array
 ) -> None:
     """The blocks of these `ids`, into these `rows` of the table."""
-    if targets is not None and norm != EUCLIDEAN:
+    if targets is not None and norm == DIAGONAL:
         for i in range(len(ids)):
-            table[rows[i]] = activation(x, blocks[ids[i]], norm)
+            table[rows[i]] = activation(x, blocks[ids[i]], DIAGONAL)
+        return
+    if targets is not None and norm == FULL:
+        for i in range(len(ids)):
+            form, width = quick_full_form(x, blocks[ids[i]])
+            table[rows[i]] = gaussian(form, width)
         return
     for pair in range((len(ids) + 1) // 2):
         j, k = np.uint64(2 * pair), np.uint64(min(2 * pair + 1, len(ids) - 1))
@@ -119,7 +124,8 @@ def sum_errors(
     own_rows = np.empty(0 if is_shared else ids.shape[1], np.uint32)
     for row in range(len(own_rows)):
         own_rows[row] = row
-    table = vectors(scratch(len(needed) if is_shared else len(own_rows), x))
+    height = len(blocks) if is_shared else len(own_rows)
+    table = vectors(scratch(0 if len(kept) else height, x))
     for task in range(start, stop):
         group, part = divmod(task, len(sums))
         own = slice(group * members, (group + 1) * members)

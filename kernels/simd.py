@@ -23,6 +23,7 @@ Vector: TypeAlias = Any
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 VECTOR_BYTES = 4 * (64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16)
 CACHE_LINE = 64
+HAS_MANY_REGISTERS = "+avx512f" in _FEATURES  # Room for eight vectors, not four.
 
 
 def lanes(dtype: DTypeLike) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 
 from . import Array
 from .jit import inline
-from .simd import Vector, exp_neg, filled, fma
+from .simd import HAS_MANY_REGISTERS, Vector, exp_neg, filled, fma
 
 EUCLIDEAN, DIAGONAL, FULL = range(3)
 
@@ -60,11 +60,42 @@ def _add_row_pair(pair: int, form: Vector, x: Array, centre: Array, factor: Arra
 
 
 @inline
+def _add_four_rows(i: int, form: Vector, x: Array, centre: Array, factor: Array) -> Vector:
+    """Two row pairs at once, from row i. They round alike, and keep more products in flight."""
+    n = len(x)
+    row_a = factor[i * n - i * (i + 1) // 2 :]
+    row_b = row_a[n - i - 1 :]
+    row_c = row_b[n - i - 2 :]
+    row_d = row_c[n - i - 3 :]
+    first, second, third = x[i] - centre[i], x[i + 1] - centre[i + 1], x[i + 2] - centre[i + 2]
+    a = fma(third, row_a[i + 2], fma(second, row_a[i + 1], first * row_a[i]))
+    b = fma(third, row_b[i + 2], second * row_b[i + 1])
+    c, d = third * row_c[i + 2], filled(x, 0)
+    for j in range(i + 3, n):
+        gap = x[j] - centre[j]
+        a, b = fma(gap, row_a[j], a), fma(gap, row_b[j], b)
+        c, d = fma(gap, row_c[j], c), fma(gap, row_d[j], d)
+    return fma(c, c, fma(d, d, fma(a, a, fma(b, b, form))))
+
+
+@inline
 def _full_form(x: Array, centre: Array, factor: Array) -> Vector:
     form = filled(x, 0)
     for pair in range((len(x) + 1) // 2):
         form = _add_row_pair(pair, form, x, centre, factor)
     return form
+
+
+@inline
+def quick_full_form(x: Array, unit: Array) -> tuple[Vector, float]:
+    """`quadratic_form` for the full norm. It takes longer to compile, but gives the same sooner."""
+    n, centre, factor = len(x), unit, unit[len(x) :]
+    form, n_fours = filled(x, 0), n // 4 if HAS_MANY_REGISTERS else 0
+    for four in range(n_fours):
+        form = _add_four_rows(4 * four, form, x, centre, factor)
+    for pair in range(2 * n_fours, (n + 1) // 2):
+        form = _add_row_pair(pair, form, x, centre, factor)
+    return form, unit[n * (n + 3) // 2]
 
 
 @inline

@@ -53,7 +53,7 @@ def test_vector_loads_are_bounds_checked():
 @pytest.mark.parametrize("norm", [None, *NORMS])
 @pytest.mark.parametrize(
     ("n", "m", "n_rows", "size"),
-    [(1, 1, 1, 1), (2, 3, 77, 40), (7, 1, 1201, 9), (4, 2, 65, 15_000)],
+    [(1, 1, 1, 1), (2, 3, 77, 40), (7, 1, 1201, 9), (9, 1, 40, 3), (4, 2, 65, 15_000)],
 )
 def test_population_errors(dtype, norm, n, m, n_rows, size):
     reference.check_scorer("cpu", dtype, norm, n, m, n_rows, size)
