@@ -9,7 +9,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import RidgeCV
 
 import rbfga
-from rbfga import RBFClassifier, RBFRegressor
+from rbfga import RBFClassifier, RBFRegressor, plots
 from rbfga.data.copies import merged
 from rbfga.data.folds import split
 from rbfga.data.rows import Batch
@@ -187,3 +187,15 @@ def test_the_only_row_of_a_class_is_never_held_out():
     folds = split(Batch(classes[:, None], np.eye(5)[classes], np.ones(42)), stratify=True)
     assert sorted(np.concatenate([fold.held_out.x[:, 0] for fold in folds])) == sorted(classes[:40])
     assert all({3, 4} <= set(fold.training.x[:, 0]) for fold in folds)
+
+
+def test_a_wide_network_is_drawn_and_edited_without_its_matrices(rng, monkeypatch):
+    X = rng.normal(size=(12, 3000))
+    model = RBFRegressor(2, method="three_step", norm="diagonal").fit(X, X[:, 0])
+    monkeypatch.setattr("rbfga._utils.memory.free_memory", lambda: 10**8)
+    with pytest.raises(ValueError, match="precisions needs"):
+        _ = model.precisions_
+    assert len(plots.units(model, X, inputs=(7, 2)).lines) == 3
+    before = model.predict(X)
+    model.intercept_ = model.intercept_ + 1
+    np.testing.assert_allclose(model.predict(X), before + 1)

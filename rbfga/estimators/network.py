@@ -46,7 +46,7 @@ from .sources import chunkwise
 
 _Method = HybridSearch | WideSearch | NetworkProblem | ThreeStepLearning | GradientLearning
 _FINISHING_SHARE = 0.1  # Of `max_time`, for the hybrid's error bars and smaller networks.
-_PARTS = "centers", "widths", "weights", "precisions", "intercept", "linear_coef"
+_PARTS = "centers", "widths", "weights", "intercept", "linear_coef"
 
 
 def _solutions(method: _Method, result: Result) -> dict[int, Solution]:
@@ -63,8 +63,12 @@ def _part(name: str) -> Any:
         return values
 
     def write(self: "NetworkModel", values: ArrayLike) -> None:
-        parts = {part: getattr(self.network_, part) for part in _PARTS}
-        self.network_ = Network.of(**{**parts, name: values})
+        old = self.network_
+        new = Network.of(**{part: getattr(old, part) for part in _PARTS} | {name: values})
+        if name != "precisions":  # They are kept as factors, since as matrices they can be huge.
+            genes = new.centers, old.factors, new.widths, new.weights
+            new = Network(old.norm, np.column_stack(genes), new.linear)
+        self.network_ = new
 
     return property(read, write, doc=f"The network's `{name}`. Assign a whole array to change it.")
 

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rbfga._utils.memory import check_memory
 from rbfga.kernels import Array, forward
 from rbfga.kernels.units import EUCLIDEAN
 
@@ -110,6 +111,7 @@ class Network:
     @property
     def precisions(self) -> Array:
         """The matrices Σ⁻¹, (h, n, n)."""
+        check_memory("the array of precisions", 8 * self.n_units * self.n_inputs**2)
         return norms.precisions(self.factors, self.norm, self.n_inputs)
 
     @property

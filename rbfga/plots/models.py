@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rbfga.kernels import Array
+from rbfga.kernels.units import DIAGONAL, FULL
+from rbfga.network.algebra import take_inputs, take_units, with_norm
 
 from .figures import BAND_COVERAGE, BAND_NAME, has_bands, literal, new_figure
 
@@ -50,9 +52,18 @@ def units(
     spreads = np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1)
     angles = np.linspace(0, 2 * np.pi, 200)
     strongest = np.argsort(-np.abs(network.weights).max(axis=1))[:_MOST_ELLIPSES]
-    for unit, precision in zip(strongest, network.precisions[strongest], strict=True):
-        balanced = precision * np.outer(spreads, spreads) / network.widths[unit] ** 2
-        shadow = np.linalg.inv(balanced + 1e-4 * np.eye(len(spreads)))[np.ix_(pair, pair)]
+    # Only a full norm lets the other inputs shape the shadow.
+    shapes, seen, places = (
+        take_units(network, strongest),
+        np.arange(network.n_inputs),
+        np.array(pair),
+    )
+    if network.norm != FULL:
+        seen, places = np.unique(seen[pair], return_inverse=True)
+        shapes = take_inputs(with_norm(shapes, DIAGONAL), seen)
+    for unit, precision in zip(strongest, shapes.precisions, strict=True):
+        balanced = precision * np.outer(spreads[seen], spreads[seen]) / network.widths[unit] ** 2
+        shadow = np.linalg.inv(balanced + 1e-4 * np.eye(len(seen)))[np.ix_(places, places)]
         outline = (np.linalg.cholesky(shadow) @ [np.cos(angles), np.sin(angles)]).T * spreads[pair]
         ax.plot(*(network.centers[unit, pair] + outline).T, color="C3", linewidth=0.8, alpha=0.7)
     ax.plot(*network.centers[strongest][:, pair].T, "+", color="C3")
