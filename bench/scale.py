@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import tracemalloc
+import warnings
 from itertools import islice, starmap
 from pathlib import Path
 
@@ -20,7 +21,10 @@ import rbfga
 from bench.cases import Case
 from bench.tools import best_time, run_parts, show, timed
 from rbfga import RBFClassifier, RBFRegressor, VectorQuantizer, plots
+from rbfga.codebook.genetic import CodebookProblem
+from rbfga.evolution import GeneticAlgorithm, Limits, Settings, run
 from rbfga.experiments import run_experiment
+from rbfga.io.c_source import export_c
 from rbfga.io.tables import read_table
 
 
@@ -175,6 +179,59 @@ def features():
     )
 
 
+def interfaces():
+    """Milliseconds for the features beyond a plain fit, through each interface."""
+
+    def measure(n_rows, folder):
+        rng = np.random.default_rng(n_rows)
+        X = rng.normal(size=(n_rows, 6))
+        y = np.sin(X[:, 0]) + X[:, 1] * X[:, 2] + 0.2 * rng.normal(size=n_rows)
+        frame = pd.DataFrame(np.where(rng.random(X.shape) < 0.02, np.nan, X)).add_prefix("x")
+        frame["shop"] = rng.choice([f"shop {k}" for k in range(30)], n_rows)
+        frame["day"] = pd.Timestamp("2020") + pd.to_timedelta(rng.integers(999, size=n_rows), "D")
+        frame.assign(y=y).to_csv(folder / "table.csv", index=False)
+        model, stream = RBFRegressor(random_state=0), VectorQuantizer(16, random_state=0)
+
+        def jump(blocks, context):
+            return blocks + context.rng.normal(0, 0.05, blocks.shape)
+
+        def engine(**operators):
+            settings = Settings(population_size=200, **operators)
+            run(
+                GeneticAlgorithm(CodebookProblem(X, 16), settings),
+                Limits(n_generations=100, patience=None),
+            )
+
+        def command(text):
+            arguments = sys.executable, "-m", "rbfga", *text.split()
+            return lambda: subprocess.run(arguments, cwd=folder, check=True, capture_output=True)
+
+        jobs = {
+            "Huber's loss": lambda: RBFRegressor(loss="huber", random_state=0).fit(X, y),
+            "Poisson's loss": lambda: RBFRegressor(loss="poisson", random_state=0).fit(X, y**2),
+            "a frame with text and dates": lambda: model.fit(frame, y),
+            "predict": lambda: model.predict(frame),
+            "predict_interval": lambda: model.predict_interval(frame),
+            "extrapolates": lambda: model.extrapolates(frame),
+            "export_c": lambda: export_c(model, folder / "model.c"),
+            "plots.effects": lambda: plots.effects(model, frame),
+            "cosine codebook": lambda: VectorQuantizer(16, metric="cosine", random_state=0).fit(X),
+            "partial_fit, 5 chunks": lambda: [*map(stream.partial_fit, np.array_split(X, 5))],
+            "run, 100 generations": engine,
+            "run with a mutation in Python": lambda: engine(mutation=jump),
+            "rbfga fit": command("fit table.csv -o m"),
+            "rbfga predict --interval": command("predict m table.csv --interval 0.9"),
+            "rbfga export": command("export m -o m.c"),
+        }
+        return {name: 1e3 * timed(job)[0] for name, job in jobs.items()}
+
+    sizes = 100, 2000, 20_000
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        _, *columns = (measure(n_rows, Path(folder)) for n_rows in (600, *sizes))  # One to warm up.
+    heads = "Feature", *(f"{n_rows:,} rows" for n_rows in sizes)
+    show("Milliseconds", heads, ((name, *(one[name] for one in columns)) for name in columns[0]))
+
+
 def wide():
     """The default fit with very many inputs or classes, and with a tenth as many."""
     n_test = 1000
@@ -229,4 +286,4 @@ def rows():
 
 
 if __name__ == "__main__":
-    run_parts([million, cluster, startup, features, wide, rows], needs_data=False)
+    run_parts([million, cluster, startup, features, interfaces, wide, rows], needs_data=False)
