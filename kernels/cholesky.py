@@ -83,6 +83,16 @@ def whiten(factor: Array, rows: Array) -> Array:
     return _substitute(factor, rows, b"T")
 
 
+def whiten_columns(factor: Array, columns: Array) -> Array:
+    """Overwrite B with L⁻¹ B, and return it. With many columns, this is quicker than `whiten`."""
+    if len(columns) != len(factor):
+        raise TypeError(f"columns of {len(columns)} do not suit a factor of {len(factor)}")
+    n, k = _integer(len(factor)), _integer(columns.shape[1])
+    operands = _real(1), _address(factor), n, _address(columns), k
+    _routine("blas", "dtrsm", 11)(b"R", b"U", b"N", b"N", k, n, *operands)
+    return columns
+
+
 def unwhiten(factor: Array, rows: Array) -> Array:
     """L⁻ᵀ b for each row b, which turns weights on whitened features into weights on plain ones."""
     return _substitute(factor, rows, b"N")

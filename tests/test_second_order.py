@@ -50,6 +50,7 @@ def test_cholesky_agrees_with_numpy(rng):
     np.testing.assert_allclose(np.tril(factor), np.linalg.cholesky(a))
     np.testing.assert_allclose(cholesky.solve(factor, b), b @ np.linalg.inv(a))
     np.testing.assert_allclose(cholesky.whiten(factor, b) @ np.tril(factor).T, b)
+    np.testing.assert_allclose(np.tril(factor) @ cholesky.whiten_columns(factor, b.T.copy()), b.T)
     np.testing.assert_allclose(cholesky.unwhiten(factor, b) @ np.tril(factor), b)
     updated = cholesky.subtract_products(cholesky.inverse(factor), 3, b)
     np.testing.assert_allclose(np.tril(updated), np.tril(3 * np.linalg.inv(a) - a))

@@ -8,6 +8,8 @@ import numpy as np
 
 from rbfga._utils.pickling import state_without_caches
 from rbfga.data.rows import Batch
+from rbfga.evolution.clock import Clock
+from rbfga.evolution.threads import map_on_threads
 from rbfga.kernels import Array, cholesky
 from rbfga.kernels.gradient import fill_design
 from rbfga.kernels.tiles import tile_rows
@@ -52,11 +54,15 @@ class Posterior:
         return cls(kernel.groups, kernel.linear, noise, rows.x.copy(), rows.weights.copy())
 
     def variances(self, x: Array) -> Array:
-        variances = self._prior(x)
-        for first in range(0, len(x), _CHUNK_ROWS):
-            chunk = slice(first, first + _CHUNK_ROWS)
-            whitened = cholesky.whiten(self._factor, self._covariances(x[chunk]).T)
-            variances[chunk] -= np.einsum("ij,ij->i", whitened, whitened)
+        factor = self._factor
+
+        def explained(first: int) -> Array:
+            covariances = self._covariances(x[first : first + _CHUNK_ROWS])
+            whitened = cholesky.whiten_columns(factor, covariances)
+            return np.asarray(np.einsum("ij,ij->j", whitened, whitened))
+
+        chunks = map_on_threads(explained, range(0, len(x), _CHUNK_ROWS), Clock())
+        variances = self._prior(x) - np.concatenate([np.empty(0), *chunks])
         return np.asarray(np.maximum(variances, 0) + self.noise)
 
     def left_out_variances(self) -> Array:
