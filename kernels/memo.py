@@ -18,6 +18,7 @@ from .tiles import aligned
 
 _MOST_BYTES = 2**28
 _HEADROOM = 1.3  # The number of distinct blocks wavers, but unused room would be fetched too.
+_NO_SLOTS = np.empty(0, np.intp)
 
 
 class Recalled(NamedTuple):
@@ -33,12 +34,15 @@ class Memo:
         self._x, self._lock = x, threading.Lock()
         self._most_blocks = _MOST_BYTES // x[:, 0].nbytes
         self._was_asked = False
-        self._allocate(0, 0)
+        self._forget()
+
+    def _forget(self) -> None:
+        self._known, self._blocks, self._values = _NO_SLOTS, self._x[:0, 0], self._x[:0]
 
     def _allocate(self, count: int, n_genes: int) -> None:
-        self._known, self._values = np.empty(0, np.intp), self._x[:0]  # The old ones go first.
-        self._blocks = np.zeros((count, n_genes), self._x.dtype)
-        self._values = aligned((len(self._x), count, self._x.shape[2]), self._x.dtype)
+        self._forget()  # The old values go first.
+        values = aligned((len(self._x), count, self._x.shape[2]), self._x.dtype)
+        self._blocks, self._values = np.zeros((count, n_genes), self._x.dtype), values
 
     @contextlib.contextmanager
     def recalling(self, pool: Pool) -> Iterator[Recalled | None]:
@@ -54,23 +58,22 @@ class Memo:
             if not len(pool.blocks) <= len(self._blocks) <= _HEADROOM**2 * len(pool.blocks):
                 count = min(int(_HEADROOM * len(pool.blocks)), self._most_blocks)
                 self._allocate(count, pool.blocks.shape[1])
-            slots, missing = self._place(pool.blocks)
-            self._known = self._known[:0]  # In case the values are never filled in.
-            yield Recalled(
-                Pool(self._blocks, slots.take(pool.ids, mode="clip")), missing, self._values
-            )
+            known, self._known = self._known, _NO_SLOTS  # In case the values are never filled in.
+            slots, missing = self._place(pool.blocks, known)
+            own = Pool(self._blocks, slots.take(pool.ids, mode="clip"))
+            yield Recalled(own, missing, self._values)
             self._known = np.flatnonzero(np.bincount(slots))
         finally:
             self._lock.release()
 
-    def _place(self, blocks: Array) -> tuple[Array, Array]:
+    def _place(self, blocks: Array, known: Array) -> tuple[Array, Array]:
         """Each block's slot, and the slots that have got a new block."""
-        n_known = len(self._known)
-        both = np.concatenate((self._blocks[self._known], blocks))[None]
+        n_known = len(known)
+        both = np.concatenate((self._blocks[known], blocks))[None]
         # The known blocks are distinct and come first, so they keep their places.
         sources, (numbers,) = deduplicate(Pool.of(both), np.array([both.shape[1]]), both.size)
         numbers, is_free = numbers[n_known:], np.ones(len(self._blocks), bool)
-        is_free[self._known[numbers[numbers < n_known]]] = False
+        is_free[known[numbers[numbers < n_known]]] = False
         missing = np.flatnonzero(is_free)[: len(sources) - n_known].astype(np.uint32)
         self._blocks[missing] = both[0, sources[n_known:]]
-        return np.concatenate((self._known, missing)).astype(np.uint32)[numbers], missing
+        return np.concatenate((known, missing)).astype(np.uint32)[numbers], missing

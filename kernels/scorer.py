@@ -73,9 +73,8 @@ class CpuScorer:
     def _by_table(self, pool: Pool, lengths: Array) -> Array:
         """With a table of the whole pool, unless so few blocks are shared that it does not pay."""
         cost, needed = self._cost(pool), np.arange(len(pool.blocks), dtype=np.uint32)
-        if (
-            cost > _SEARCHING
-        ):  # Crossover's spare blocks, and those that mutants had, may be unused.
+        # Crossover's spare blocks, and those that mutants had, may be unused.
+        if cost > _SEARCHING:
             needed = used_blocks(pool, lengths)
         # A table is work for only one thread on each part of the rows.
         idleness = max(1, thread_count() / min(_PARTS, len(self._x)))

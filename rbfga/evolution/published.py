@@ -252,8 +252,8 @@ class PublishedProblem(Problem):
         mates, mate_lengths = parents._pool_of(couples.ravel()), parents.lengths[couples.ravel()]
         if self._is_pooled(len(parents)):
             mates = compacted(mates, mate_lengths)
-        blocks = mates.with_room(count) if split else mates.blocks
-        ids, lengths = np.zeros((count, mates.ids.shape[1]), np.uint32), np.empty(count, np.int64)
+        blocks = np.asarray(mates.with_room(count) if split else mates.blocks, self.dtype)
+        ids, lengths = np.zeros((count, self.bounds[1]), np.uint32), np.empty(count, np.int64)
         cross_over(
             len(couples),
             blocks,
