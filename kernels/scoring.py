@@ -66,10 +66,8 @@ def _loss(
     else:
         loss = filled(table, 0)
         for output in range(len(out_weights)):
-            residual, weights = (
-                filled(table, 0) - vectors(targets)[tile, output],
-                out_weights[output],
-            )
+            residual = filled(table, 0) - vectors(targets)[tile, output]
+            weights = out_weights[output]
             for k in range(len(ids)):
                 residual = fma(table[rows[k]], weights[ids[k]], residual)
             loss = fma(residual, residual, loss)

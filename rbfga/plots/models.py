@@ -52,13 +52,9 @@ def units(
     spreads = np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1)
     angles = np.linspace(0, 2 * np.pi, 200)
     strongest = np.argsort(-np.abs(network.weights).max(axis=1))[:_MOST_ELLIPSES]
-    # Only a full norm lets the other inputs shape the shadow.
-    shapes, seen, places = (
-        take_units(network, strongest),
-        np.arange(network.n_inputs),
-        np.array(pair),
-    )
-    if network.norm != FULL:
+    shapes = take_units(network, strongest)
+    seen, places = np.arange(network.n_inputs), np.array(pair)
+    if network.norm != FULL:  # Only a full norm lets the other inputs shape the shadow.
         seen, places = np.unique(seen[pair], return_inverse=True)
         shapes = take_inputs(with_norm(shapes, DIAGONAL), seen)
     for unit, precision in zip(strongest, shapes.precisions, strict=True):
