@@ -170,6 +170,6 @@ def _upgrade_blocks(blocks: Array, traits: Array, algorithm: Algorithm[Any]) -> 
         return blocks
     units = blocks.astype(np.float64).reshape(len(blocks), problem.genome.n_folds + 1, -1)
     if traits[0] == EUCLIDEAN:
-        widths = units[:, :, problem.genome.n_inputs]
+        widths = units[:, :, problem.genome.plain.n_inputs]
         widths[:] = 1 / np.maximum(np.abs(widths), 1e-12)
     return units.reshape(blocks.shape)

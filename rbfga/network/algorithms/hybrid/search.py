@@ -90,7 +90,7 @@ class HybridSearch(Algorithm[HybridState]):
         self.minibatch = minibatch = MinibatchProblem(objective, n_units, norm, seed)
         self.objective, self.sample = objective, minibatch.sample
         self.bounds = choose_bounds(n_units, auto=(1, min(most_units, _MOST_UNITS)))
-        self.genome = minibatch.plain_genome
+        self.genome = minibatch.genome.plain
         penalty = unit_penalty(self.bounds, (settings or {}).get("length_penalty"))
         self.ranking = Ranking(self.sample, self.genome, self.bounds, penalty)
         most_grouped = _MOST_GROUPED_UNITS  # With few rows, a student meets the user's bound.

@@ -14,6 +14,7 @@ import numpy as np
 from rbfga.evolution import Individual
 from rbfga.network.adam import Regularization
 from rbfga.network.algebra import multiplied, round_units, with_norm
+from rbfga.network.algorithms.hybrid.genome import PlainGenome
 from rbfga.network.model import Network
 from rbfga.network.norms import shape_genes
 
@@ -35,15 +36,12 @@ class FoldModels(NamedTuple):
 
 @dataclass(frozen=True)
 class FoldGenome:
-    n_inputs: int
-    n_outputs: int
+    plain: PlainGenome  # Of each of its networks.
     n_folds: int
-    norm: int  # The richest that a network may have.
-    is_norm_fixed: bool
 
     @property
     def n_genes(self) -> int:
-        return (self.n_folds + 1) * (shape_genes(self.norm, self.n_inputs) + self.n_outputs)
+        return (self.n_folds + 1) * self.plain.n_genes
 
     @property
     def n_traits(self) -> int:
@@ -51,17 +49,14 @@ class FoldGenome:
 
     @property
     def _trait_counts(self) -> list[int]:
-        linear = (self.n_folds + 1) * (self.n_inputs + 1) * self.n_outputs
+        linear = (self.n_folds + 1) * (self.plain.n_inputs + 1) * self.plain.n_outputs
         return [2, len(Regularization._fields), self.n_folds, linear]
 
-    def allowed_norm(self, wanted: int) -> int:
-        return self.norm if self.is_norm_fixed else min(wanted, self.norm)
-
     def pack_models(self, models: FoldModels) -> Individual:
-        (norm, size, regularization), m = models.hyperparameters, self.n_outputs
-        blocks = np.zeros((size, self.n_folds + 1, self.n_genes // (self.n_folds + 1)))
+        (norm, size, regularization), m = models.hyperparameters, self.plain.n_outputs
+        blocks = np.zeros((size, self.n_folds + 1, self.plain.n_genes))
         for number, network in enumerate(models.networks):
-            blocks[:, number, : shape_genes(norm, self.n_inputs)] = network.units[:, :-m]
+            blocks[:, number, : shape_genes(norm, self.plain.n_inputs)] = network.units[:, :-m]
             blocks[:, number, -m:] = network.weights
         linear = [network.linear.ravel() for network in models.networks]
         traits: Any = [norm, models.output_factor], regularization, models.losses, *linear
@@ -70,7 +65,7 @@ class FoldGenome:
     def unpack_models(self, individual: Individual) -> FoldModels:
         ends = np.cumsum(self._trait_counts[:-1])
         (norm, output_factor), regularization, losses, linear = np.split(individual.traits, ends)
-        m, n_shape = self.n_outputs, shape_genes(int(norm), self.n_inputs)
+        m, n_shape = self.plain.n_outputs, shape_genes(int(norm), self.plain.n_inputs)
         units = individual.blocks.reshape(len(individual.blocks), self.n_folds + 1, -1)
         networks = [
             Network(int(norm), np.column_stack((own[:, :n_shape], own[:, -m:])), term)
@@ -84,8 +79,8 @@ class FoldGenome:
 
     def pack(self, network: Network) -> Individual:
         # The network may have seen the held-out rows, so the folds take only its centres.
-        norm = self.allowed_norm(network.norm)
-        blank = round_units(norm, network.centers, self.n_inputs**0.5, self.n_outputs)
+        norm = self.plain.allowed_norm(network.norm)
+        blank = round_units(norm, network.centers, self.plain.n_inputs**0.5, self.plain.n_outputs)
         networks = [*[blank] * self.n_folds, with_norm(network, norm)]
         return self.pack_models(
             FoldModels(networks, _FOR_A_GIVEN_NETWORK, [math.inf] * self.n_folds)

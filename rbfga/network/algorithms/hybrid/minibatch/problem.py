@@ -74,8 +74,8 @@ class MinibatchProblem(Species):
         self.objective, self.seed, self.sample = objective, seed, Sample(objective, seed)
         n, m = rows.n_inputs, rows.n_outputs
         richest = choose_norm(norm, auto=FULL if n <= _MOST_FULL_INPUTS else DIAGONAL)
-        self.genome = FoldGenome(n, m, count_folds(rows.n_rows), richest, norm != "auto")
-        self.plain_genome = PlainGenome(n, m, richest, norm != "auto")
+        plain = PlainGenome(n, m, richest, norm != "auto")
+        self.genome = FoldGenome(plain, count_folds(rows.n_rows))
         self.n_genes, self.n_traits = self.genome.n_genes, self.genome.n_traits
 
         has_rows = rows.n_rows >= _ROWS_PER_FULL_GENE * shape_genes(FULL, n)
@@ -121,9 +121,9 @@ class MinibatchProblem(Species):
         chosen = preset(number, is_classification, context.rng)
         wanted = max(chosen.size_share * self._most_units, _LEAST_INITIAL_UNITS)
         if is_classification:
-            wanted = max(wanted, min(self.genome.n_outputs, _MANY_CLASSES) / 2)
+            wanted = max(wanted, min(self.genome.plain.n_outputs, _MANY_CLASSES) / 2)
         norm = chosen.norm if is_classification else min(chosen.norm, self._first_norm)
-        norm, size = self.genome.allowed_norm(norm), nearest_rung(self.bounds, wanted)
+        norm, size = self.genome.plain.allowed_norm(norm), nearest_rung(self.bounds, wanted)
         networks = self._fresh(norm, size, chosen.narrowness, context)
         regularization = chosen.regularization
         if self._has_many_classes and number == 0:  # With few rows a class, training may only harm.
@@ -150,7 +150,10 @@ class MinibatchProblem(Species):
         wanted = hyperparameters.blend([parent.hyperparameters for parent in parents], rng)
         if mutate:
             wanted = hyperparameters.mutate(wanted, rng)
-        norm, size = self.genome.allowed_norm(wanted.norm), nearest_rung(self.bounds, wanted.size)
+        norm, size = (
+            self.genome.plain.allowed_norm(wanted.norm),
+            nearest_rung(self.bounds, wanted.size),
+        )
 
         if mutate and rng.random() < _RESTART_CHANCE:
             narrowness = math.exp(rng.uniform(*_RESTART_LOG_NARROWNESS))
@@ -196,8 +199,8 @@ class MinibatchProblem(Species):
         self, norm: int, size: int, narrowness: float, context: GenerationContext
     ) -> Network:
         centres = self.objective.data.draw_points(context.rng, size)
-        width = self.genome.n_inputs**0.5 / narrowness
-        return round_units(norm, centres, width, self.genome.n_outputs)
+        width = self.genome.plain.n_inputs**0.5 / narrowness
+        return round_units(norm, centres, width, self.genome.plain.n_outputs)
 
     def _inherited(
         self, parents: list[FoldModels], wanted: Hyperparameters, context: GenerationContext
