@@ -335,12 +335,13 @@ class PublishedProblem(Problem):
     def _is_overridden(self) -> bool:
         """Whether a subclass makes, checks or scores populations. It then gets only padded ones."""
         names = "populate", "adopt", "breed", "conform", "crossover", "mutate", "improve", "score"
-        own = (getattr(type(self), name) is not getattr(PublishedProblem, name) for name in names)
-        return self._has_own_error or any(own)
+        return self._has_own_error or any(map(self._overrides, names))
+
+    def _overrides(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(PublishedProblem, method)
 
     def _calls(self, operator: str) -> bool:
-        method = "mutate" if operator == "mutation" else operator
-        return getattr(type(self), method) is getattr(PublishedProblem, method)
+        return not self._overrides("mutate" if operator == "mutation" else operator)
 
     def _cross_by(
         self, part: Part, parents: Population, couples: Array, context: GenerationContext
