@@ -8,13 +8,12 @@ import pandas as pd
 
 from rbfga.kernels import Array
 
-from .rows import Batch
+from .rows import MANY_INPUTS, Batch
 
 # These are rules of thumb.
 _MOST_ROWS = 100_000  # With more, the samples that a search takes seldom hold both of a pair.
 _LEAST_SHARE = 1 / 3  # With fewer copied rows, the others are test enough.
 _MOST_COPIES = 4  # For each distinct row. With more, new rows will be copies too.
-_MOST_REPETITIVE_INPUTS = 256  # In a wide table, copies are replicates, however many.
 _LEAST_AGREEMENT = 0.9
 _SPARSENESS = 1.5  # Twins are no coincidence among the rows to this power of possible ones.
 
@@ -27,7 +26,8 @@ def merged(rows: Batch) -> Batch:
     of_inputs = _digests(x)
     both = of_inputs + 3 * _digests(y.reshape(len(y), -1))
     _, firsts, places, counts = np.unique(both, True, True, True)
-    is_repetitive = counts.mean() > _MOST_COPIES and x.shape[1] <= _MOST_REPETITIVE_INPUTS
+    # In a wide table, copies are replicates, however many.
+    is_repetitive = counts.mean() > _MOST_COPIES and x.shape[1] <= MANY_INPUTS
     if np.mean(counts[places] > 1) <= _LEAST_SHARE or is_repetitive:
         return rows
     # Equal inputs with other targets show that rows repeat by the nature of the data.

@@ -15,6 +15,7 @@ from rbfga.kernels.tiles import as_rows, column_ranges
 
 Sums = TypeVar("Sums", bound=tuple[Any, ...])
 
+MANY_INPUTS = 256  # A table with more may be wide, and is then screened and fitted in its own way.
 _LONG_TAIL = 3.5  # In standard deviations.
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rbfga.data.rows import MANY_INPUTS
 from rbfga.kernels import Array
 
 from .encoding.fill_values import has_far_values
@@ -11,7 +12,6 @@ from .encoding.numbers import RARE_SHARE
 # standardised input, and takes over the linear term.
 _GAP = 10
 _LEAST_ROWS = 20  # In fewer, there is no telling what is usual.
-_MOST_INPUTS = 256  # In a wide table, one input counts for little, and each row for much.
 _MOST_SHARE = 0.05  # If more rows are wild in some input, that is the nature of the data.
 # Wild rows that hold more of a target's variance than this are what the user wants to predict.
 _MOST_VARIANCE_SHARE = 0.15
@@ -20,7 +20,8 @@ _ORDINARY_DEVIATIONS = 3  # Standard errors, for the mean target of several wild
 
 def wild_inputs(inputs: Array, targets: Array) -> dict[int, Array]:
     """By input, the few rows that lie far beyond all others, though their targets are ordinary."""
-    if len(inputs) < _LEAST_ROWS or inputs.shape[1] > max(_MOST_INPUTS, len(inputs) / 8):
+    # In a wide table, one input counts for little, and each row for much.
+    if len(inputs) < _LEAST_ROWS or inputs.shape[1] > max(MANY_INPUTS, len(inputs) / 8):
         return {}
     wild = {}
     for j in np.flatnonzero(has_far_values(inputs)).tolist():

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from rbfga._utils.memory import check_memory
+from rbfga.data.rows import MANY_INPUTS
 from rbfga.evolution import Algorithm, Evaluated, GeneticAlgorithm, Limits, Population, StepContext
 from rbfga.evolution.clock import Clock
 from rbfga.kernels.units import DIAGONAL
@@ -31,7 +32,7 @@ from .screening import screen
 from .search import HybridSearch, HybridState, Lineage
 
 # With more rows, training on all inputs does better. Tuned on generated tables.
-_MOST_USUAL_INPUTS, _FEW_ROWS_PER_INPUT, _MOST_ROWS_PER_INPUT = 256, 2, 8
+_FEW_ROWS_PER_INPUT, _MOST_ROWS_PER_INPUT = 2, 8
 _USUAL_VALUES, _LEAST_ROOM = 2**22, 256  # Each unit holds a centre and a norm for every input.
 _UNITS_PER_ROW, _COPIES = 4, 8  # At most, and of the units and the rows at once, as measured.
 _ALL_INPUTS = "all inputs"
@@ -46,7 +47,7 @@ def is_wide(objective: NetworkObjective, norm: str) -> bool:
     most_rows = _FEW_ROWS_PER_INPUT * n_inputs
     if _has_smooth_fit(objective.loss):
         most_rows = max(most_rows, min(_MOST_ROWS_PER_INPUT * n_inputs, MOST_ROWS))
-    has_few_rows = n_inputs > _MOST_USUAL_INPUTS and objective.data.rows.n_rows <= most_rows
+    has_few_rows = n_inputs > MANY_INPUTS and objective.data.rows.n_rows <= most_rows
     return has_few_rows and norm in ("auto", "diagonal")
 
 

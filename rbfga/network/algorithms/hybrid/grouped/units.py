@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
-from rbfga.data.rows import Batch
+from rbfga.data.rows import MANY_INPUTS, Batch
 from rbfga.evolution.clock import Clock
 from rbfga.kernels import Array, cholesky
 from rbfga.kernels.covariance import add_covariances
@@ -28,7 +28,6 @@ _NEGLIGIBLE = 0.01  # A row needs no unit if the others leave this share of the 
 _ROUNDING = 1e-14
 _MOST_ROWS_PER_FEATURE = 1.5  # For the dual form.
 _CHUNK_ROWS = 1024
-_MANY_INPUTS = 256
 # Two ways of summing the units differ by about 7e-16 of the weights' norm.
 _MOST_WEIGHT, _NOISE_FACTOR = 5e8, 8
 
@@ -66,7 +65,7 @@ def _left_unexplained(groups: list[_Group], most_units: int, rows: Batch) -> flo
     """With many inputs, rows lie far apart, and what units on more of them would add is noise."""
     (n_rows, n_inputs), n_units = rows.x.shape, sum(len(group.gains) for group in groups)
     is_cut_short = min(most_units, _MOST_CENTRES) <= n_units < n_rows
-    if n_inputs <= _MANY_INPUTS or not is_cut_short:
+    if n_inputs <= MANY_INPUTS or not is_cut_short:
         return 0.0
     return sum(float(group.gains[-1]) for group in groups) / 2
 
